@@ -1,0 +1,1 @@
+"""Where tasks come from: folders, git repositories and source releases, as typed records."""

@@ -1,0 +1,1 @@
+"""A task on disk: its draft, its files, its digest and its label."""

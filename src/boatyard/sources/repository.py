@@ -1,0 +1,92 @@
+"""Turns what a user types as SOURCE into a private snapshot of a repository."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from boatyard.sources import folder, git, pypi
+from boatyard.sources.archive import write_archive
+from boatyard.sources.licence import find_licence
+from boatyard.task.errors import SourceError
+from boatyard.task.shared_files import file_digest
+
+_FORGE_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
+_GIT_URL = re.compile(r"(?:https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
+_FORMS = "SOURCE is a folder, a git URL, owner/name or pypi:NAME[==VERSION]."
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A snapshot. `root` holds exactly `files`, and `archive` is the same in one file.
+
+    `source` holds no credentials and no local path, as tasks record it. `pin` fetches the
+    same revision again, when passed back to `fetch_repository`.
+    """
+
+    name: str
+    source: str
+    revision: str
+    pin: str | None
+    version: str | None
+    licence: str
+    root: Path
+    files: tuple[str, ...]
+    archive: Path
+    digest: str
+
+
+def fetch_repository(
+    source: str, into: Path, *, ref: str | None = None, pin: str | None = None
+) -> Repository:
+    """Fetches `source` below the empty folder `into`. None of its code is run."""
+    root = into / "project"
+    version: str | None
+    if source.startswith("pypi:"):
+        if ref:
+            raise SourceError("--ref applies only to git.", "Write pypi:NAME==VERSION instead.")
+        name, version, unpacked = pypi.download(source.removeprefix("pypi:"), pin, into)
+        origin, revision, pin = f"pypi:{name}", version, version
+        files = folder.copy_files(unpacked, folder.release_files(unpacked), root)
+    elif (path := Path(source).expanduser()).is_dir() and source and not ref:
+        name, pin = path.resolve().name, None
+        origin, revision, version = f"folder:{name}", git.revision(path), git.version(path)
+        files = folder.copy_files(path, folder.working_files(path), root)
+    else:
+        url = str(path.resolve()) if source and path.is_dir() else _git_url(source)
+        name = re.split(r"[/:]", url.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git")
+        clone = git.clone(url, pin or ref, into / "clone")
+        local = url.startswith(("/", "file:"))
+        origin = f"git:{name}" if local else git.without_credentials(url)
+        revision = pin = git.revision(clone)
+        version = git.version(clone)
+        files = folder.copy_files(clone, folder.working_files(clone), root)
+    if not files:
+        raise SourceError(f"{git.without_credentials(source)} holds no files.", _FORMS)
+
+    archive = into / "project.tar.gz"
+    write_archive(root, files, archive)
+    digest = file_digest(archive)
+    return Repository(
+        name=re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "project",
+        source=origin,
+        revision=revision or f"sha256:{digest}",
+        pin=pin,
+        version=version,
+        licence=find_licence(root),
+        root=root,
+        files=files,
+        archive=archive,
+        digest=digest,
+    )
+
+
+def _git_url(source: str) -> str:
+    if _GIT_URL.fullmatch(url := source.removeprefix("git+")):
+        return url
+    path = Path(source).expanduser()
+    if path.is_file():
+        raise SourceError(f"{source} is a file, not a repository.", _FORMS)
+    # `src/tpyo` is a mistyped folder if `src` exists, and should not go out to a forge.
+    if _FORGE_NAME.fullmatch(source) and not path.parent.exists():
+        return f"https://github.com/{source.removesuffix('.git')}.git"
+    raise SourceError(f"There is no folder {source!r}.", _FORMS)
