@@ -1,0 +1,139 @@
+"""Builds a plain Dockerfile step by step, each step in a sandbox over the layers before it."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import posixpath
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from boatyard.sandbox import store
+from boatyard.sandbox.build_log import run_or_fail
+from boatyard.sandbox.container import Command, Container
+from boatyard.sandbox.digests import digest
+from boatyard.sandbox.dockerfile import Plan, Stage, Step, expand
+from boatyard.sandbox.host_settings import HostSettings, host_settings
+from boatyard.sandbox.keeper.home import HOSTNAME
+from boatyard.sandbox.keeper.messages import Spec
+from boatyard.sandbox.network import Network, own_addresses
+from boatyard.sandbox.store import Image, Lease
+from boatyard.task.errors import BuildError, SandboxError
+
+BUILD_PROCESSES = 4096
+MEND = "Mend that step of the Dockerfile."
+
+
+def can_copy(plan: Plan, context: Path) -> bool:
+    """Whether each source of a COPY is simply there: no link to follow, no file to ignore."""
+    sources = [source for stage in plan.stages for source in _sources(stage)]
+    if sources and any((context / name).exists() for name in _IGNORE_FILES):
+        return False
+    paths = (_inside(context, source) for source in sources)
+    return all(os.path.realpath(path) == str(path) for path in paths)
+
+
+_IGNORE_FILES = (".dockerignore", ".containerignore", "Dockerfile.dockerignore")
+
+
+def _sources(stage: Stage) -> list[str]:
+    return [path for step in stage.steps if step.instruction == "COPY" for path in step.words[:-1]]
+
+
+def _inside(context: Path, source: str) -> Path:
+    return context / posixpath.normpath(f"/{source.lstrip('/')}").lstrip("/")
+
+
+@dataclass(frozen=True)
+class Build:
+    plan: Plan
+    context: Path
+    """An absolute path with no link in it."""
+
+    async def over(self, base: Lease) -> Lease:
+        """The finished image. Only the layers that the store lacks are built."""
+        make: Callable[[], Awaitable[Lease]] = functools.partial(_again, base)
+        name = base.image.layers[-1]
+        for stage in self.plan.stages:
+            name = self._name(name, stage)
+            make = functools.partial(
+                store.obtain, name, functools.partial(self._layer, stage, name, make)
+            )
+        return await make()
+
+    def _name(self, parent: str, stage: Stage) -> str:
+        copied = []
+        for source in _sources(stage):
+            try:
+                copied.append(digest(_inside(self.context, source)))
+            except OSError as error:
+                cause = f"COPY cannot read {source} beside the Dockerfile: {error.strerror}."
+                raise BuildError(cause, MEND, cause) from error
+        steps = [(step.instruction, step.words) for step in stage.steps]
+        boot = _boot_id() if stage.transient else ""
+        return store.layer_name(parent, steps, copied, boot, transient=stage.transient)
+
+    async def _layer(self, stage: Stage, name: str, below: Callable[[], Awaitable[Lease]]) -> Lease:
+        online = not stage.transient and stage.steps[-1].instruction == "RUN"
+        settings = await asyncio.to_thread(host_settings) if online else HostSettings({}, {}, ())
+        with await below() as parent:
+            image = parent.image
+            spec = Spec(
+                image.layers,
+                addresses=own_addresses(settings.endpoints),
+                building=True,
+                settings=settings.files,
+                processes=BUILD_PROCESSES,
+            )
+            container = await Container.start(spec, parent)
+        async with container, contextlib.aclosing(Network(container)) as network:
+            await network.set_public(online, settings.endpoints)
+            borrowed = {"HOSTNAME": HOSTNAME, **network.variables, **settings.variables}
+            for step in stage.steps:
+                try:
+                    image = await self._apply(step, image, container, borrowed)
+                except BuildError:
+                    raise
+                except SandboxError as error:
+                    raise BuildError(f"`{step.summary}` failed.", MEND, str(error)) from error
+            label = stage.steps[-1].summary
+            return await container.publish(
+                replace(image, layers=(*image.layers, name), label=label)
+            )
+
+    async def _apply(
+        self, step: Step, image: Image, container: Container, borrowed: Mapping[str, str]
+    ) -> Image:
+        match step.instruction:
+            case "ENV":
+                pairs = (word.split("=", 1) for word in step.words)
+                added = {name: expand(value, image.env) for name, value in pairs}
+                return replace(image, env={**image.env, **added})
+            case "USER":
+                return replace(image, user=expand(step.words[0], image.env))
+            case "WORKDIR":
+                path = posixpath.join(image.workdir, expand(step.words[0], image.env))
+                image = replace(image, workdir=posixpath.normpath(path))
+                await container.make_folders([image.workdir], owner=image.user)
+            case "COPY":
+                target = posixpath.join(image.workdir, step.words[-1])
+                if posixpath.basename(target) in (".", ".."):
+                    target += "/"
+                for source in (_inside(self.context, word) for word in step.words[:-1]):
+                    await container.put(source, target, folder=source.is_dir())
+            case "RUN":
+                command = Command(
+                    step.words, {**borrowed, **image.env}, [image.workdir], image.user
+                )
+                await run_or_fail(container, command, f"`{step.summary}`", MEND)
+        return image
+
+
+async def _again(lease: Lease) -> Lease:
+    return Lease(lease.image, os.dup(lease.lock))
+
+
+@functools.cache
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text()

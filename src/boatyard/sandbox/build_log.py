@@ -1,0 +1,30 @@
+"""The end of what a build step or a tool printed."""
+
+from boatyard.sandbox.container import Command, Container
+from boatyard.task.errors import BuildError
+
+_KEPT_BYTES = 8000
+
+
+def tail(text: str) -> str:
+    return text[-_KEPT_BYTES:].strip()
+
+
+class BuildLog:
+    def __init__(self) -> None:
+        self._kept = b""
+
+    async def __call__(self, data: bytes) -> bool:
+        self._kept = (self._kept + data)[-_KEPT_BYTES:]
+        return True
+
+    def __str__(self) -> str:
+        return self._kept.decode(errors="replace").strip()
+
+
+async def run_or_fail(container: Container, command: Command, what: str, next_step: str) -> str:
+    """Returns the end of the output, or raises BuildError with it."""
+    log = BuildLog()
+    if status := await container.run(command, log):
+        raise BuildError(f"{what} failed with exit status {status}.", next_step, str(log))
+    return str(log)

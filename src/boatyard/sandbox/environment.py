@@ -1,0 +1,292 @@
+"""The embedded sandbox as a Harbor environment."""
+
+import asyncio
+import contextlib
+import logging
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import override
+
+from harbor.environments.base import BaseEnvironment, ExecResult
+from harbor.environments.capabilities import (
+    EnvironmentCapabilities,
+    EnvironmentResourceCapabilities,
+)
+from harbor.environments.definition import (
+    require_agent_environment_definition,
+    should_use_prebuilt_docker_image,
+)
+from harbor.models.task.config import NetworkMode, NetworkPolicy
+from harbor.models.trial.config import ResourceMode
+
+from boatyard.sandbox import images
+from boatyard.sandbox.container import Command, Container
+from boatyard.sandbox.entrypoint import start_entrypoint
+from boatyard.sandbox.host_settings import HostSettings, host_settings
+from boatyard.sandbox.ids import available_ids
+from boatyard.sandbox.keeper.home import HOSTNAME
+from boatyard.sandbox.keeper.messages import Spec
+from boatyard.sandbox.needs import unmet_need
+from boatyard.sandbox.network import Network, own_addresses
+from boatyard.sandbox.options import SandboxOptions
+from boatyard.sandbox.output import Output
+from boatyard.sandbox.relay import Endpoint
+from boatyard.sandbox.shortfalls import PROXIED, SINGLE_ID, limits_not_held
+from boatyard.sandbox.store import Image, Lease
+from boatyard.task.errors import BuildError, SandboxError
+
+_DEFAULT_DISK_MB = 10 * 1024
+_said: set[str] = set()
+
+
+class SandboxBuildFailedError(BuildError):
+    """Harbor's error policy goes by this name: a trial that raises it is never graded."""
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.cause, self.log, self.next_step]))
+
+
+@dataclass(frozen=True)
+class _Started:
+    container: Container
+    network: Network
+    image: Image
+    settings: HostSettings
+
+
+class Sandbox(BaseEnvironment):
+    """Linux namespaces over a cached image: `harbor run -e boatyard.sandbox:Sandbox`."""
+
+    options_model = SandboxOptions
+    options: SandboxOptions
+    _started: _Started | None = None
+    notes: tuple[str, ...] = ()
+    """How it differs from what the task asked for."""
+
+    @staticmethod
+    @override
+    def type() -> str:
+        return "sandbox"
+
+    @property
+    @override
+    def capabilities(self) -> EnvironmentCapabilities:
+        return EnvironmentCapabilities(
+            disable_internet=True, dynamic_network_policy=True, mounted=True
+        )
+
+    @classmethod
+    @override
+    def resource_capabilities(cls) -> EnvironmentResourceCapabilities:
+        return EnvironmentResourceCapabilities(
+            cpu_limit=True, memory_limit=True, fractional_cpus=True
+        )
+
+    @override
+    def _validate_definition(self) -> None:
+        if need := unmet_need(self.environment_dir, self.task_env_config):
+            raise SandboxError(
+                f"This task needs {need}, which the embedded sandbox does not offer.",
+                "Run it with `--env docker`.",
+            )
+        require_agent_environment_definition(
+            self.environment_dir, docker_image=self.task_env_config.docker_image
+        )
+        if any(mount["type"] != "bind" for mount in self._host_mounts):
+            raise SandboxError(
+                "The embedded sandbox mounts only the host's files and folders.",
+                "Use mounts of type `bind`, or `--env docker`.",
+            )
+
+    @override
+    async def start(self, force_build: bool) -> None:
+        await self.stop(delete=True)
+        settings = HostSettings({}, {}, ())
+        if self.options.host_settings:
+            settings = await asyncio.to_thread(host_settings)
+        named = [Endpoint.parse(self.options.endpoint)] if self.options.endpoint else []
+        with await self._image(force_build) as lease:
+            spec = self._spec(lease.image, settings, [*named, *settings.endpoints])
+            container = await Container.start(spec, lease)
+        self._started = _Started(container, Network(container), lease.image, settings)
+        try:
+            self.notes = lease.image.notes
+            self._check_limits(spec, container)
+            await self._started.network.admit(named)
+            await self._apply_network_policy(self.network_policy)
+            if lease.image.entrypoint:
+                await start_entrypoint(container, self._command(lease.image.entrypoint))
+            await self._upload_environment_dir_after_start()
+            await self.ensure_dirs(self._mount_targets(writable_only=True))
+        except BaseException:
+            await self.stop(delete=True)
+            raise
+
+    async def _image(self, force_build: bool) -> Lease:
+        name, aliases = self.task_env_config.docker_image, self.options.base_alias
+        try:
+            if name and should_use_prebuilt_docker_image(
+                self.environment_dir, docker_image=name, force_build=force_build
+            ):
+                return await images.named_image(name, aliases)
+            return await images.built_image(self.environment_dir, aliases)
+        except BuildError as error:
+            raise SandboxBuildFailedError(error.cause, error.next_step, error.log) from None
+
+    def _spec(self, image: Image, settings: HostSettings, endpoints: list[Endpoint]) -> Spec:
+        binds = []
+        for mount in self._host_mounts:
+            source = Path(mount["source"]).absolute()
+            if not source.exists():
+                source.mkdir(parents=True)
+            binds.append((str(source), mount["target"], bool(mount.get("read_only"))))
+        return Spec(
+            image.layers,
+            addresses=own_addresses(endpoints),
+            binds=sorted(binds, key=lambda bind: bind[1]),
+            settings=settings.files,
+            memory_mb=self._resource_limit_value("memory", auto_mode=ResourceMode.LIMIT),
+            cpus=self._resource_limit_value("cpu", auto_mode=ResourceMode.LIMIT),
+            processes=self.options.max_processes,
+            disk_mb=self._effective_storage_mb or _DEFAULT_DISK_MB,
+            # It takes any amount of disk at once, faster than any watch.
+            refuse_fallocate=bool(self._effective_storage_mb),
+        )
+
+    def _check_limits(self, spec: Spec, container: Container) -> None:
+        missed = limits_not_held(spec, container.cgroups)
+        for controller, mode in (
+            ("cpu", self._cpu_resource_mode),
+            ("memory", self._memory_resource_mode),
+        ):
+            if controller in missed and mode == ResourceMode.LIMIT:
+                raise SandboxError(
+                    f"A hard limit was demanded, but {missed[controller]}.",
+                    "Run `boatyard doctor`.",
+                )
+        for note in [*missed.values(), *([SINGLE_ID] if available_ids().is_single else [])]:
+            self._fall_short(note)
+
+    def _fall_short(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes += (note,)
+        if note not in _said:
+            _said.add(note)
+            logging.getLogger(__name__).warning("Sandbox: %s. See `boatyard doctor`.", note)
+
+    @override
+    async def _apply_network_policy(self, network_policy: NetworkPolicy) -> None:
+        network, settings = self._running.network, self._running.settings
+        await network.set_public(
+            network_policy.network_mode == NetworkMode.PUBLIC, settings.endpoints
+        )
+        if network.is_proxied:
+            self._fall_short(PROXIED)
+
+    @override
+    async def stop(self, delete: bool) -> None:
+        """Its own files always go. Images stay until `boatyard cache prune`."""
+        if self._started is None:
+            return
+        container, network = self._started.container, self._started.network
+        try:
+            await self.prepare_logs_for_host()
+            await network.aclose()
+        finally:
+            self._started = None
+            await container.stop()
+
+    @override
+    async def prepare_logs_for_host(self) -> None:
+        """Gives mounted files back to the host's user, who is root inside."""
+        targets = [mount["target"] for mount in self._host_mounts if not mount.get("read_only")]
+        if targets and self._started and available_ids().name.startswith("subordinate"):
+            command = Command(["chown", "-R", "0:0", "--", *targets], Image().env)
+            try:
+                await self._started.container.run(command, Output(0, None))
+            except SandboxError as error:
+                self.logger.warning("Mounted files may not be yours to delete. %s", error)
+
+    @property
+    def _running(self) -> _Started:
+        if self._started is None:
+            raise SandboxError("The sandbox is not running.", "Call start() first.")
+        return self._started
+
+    def _command(
+        self,
+        argv: Sequence[str],
+        cwd: str | None = None,
+        env: dict[str, str] | None = None,
+        user: str | int | None = None,
+    ) -> Command:
+        image, network = self._running.image, self._running.network
+        borrowed = {"HOSTNAME": HOSTNAME, **network.variables, **self._running.settings.variables}
+        return Command(
+            argv,
+            {**borrowed, **image.env, **(self._merge_env(env) or {})},
+            # An agent may delete its working folder; its work must still be collected and graded.
+            [cwd] if cwd else [image.workdir, "/"],
+            image.user if user is None else str(user),
+        )
+
+    @override
+    async def exec(
+        self,
+        command: str,
+        cwd: str | None = None,
+        env: dict[str, str] | None = None,
+        timeout_sec: int | None = None,
+        user: str | int | None = None,
+    ) -> ExecResult:
+        planned = self._command(["bash", "-c", command], cwd, env, self._resolve_user(user))
+        if not cwd and self.task_env_config.workdir:
+            planned = replace(planned, cwd=[self.task_env_config.workdir, "/"])
+        output = Output(self.options.max_output_mb << 20, self._output_callback())
+        try:
+            async with asyncio.timeout(timeout_sec or None):
+                status = await self._running.container.run(planned, output)
+        except TimeoutError:
+            # The same error as Harbor's Docker environment, which agents look for.
+            raise RuntimeError(f"Command timed out after {timeout_sec} seconds") from None
+        return ExecResult(stdout=await output.finish(), return_code=status)
+
+    @override
+    async def ensure_dirs(
+        self, dirs: Sequence[str | PurePath], *, chmod: bool = True
+    ) -> ExecResult | None:
+        """Without starting a shell, when the result would be the same."""
+        paths = list(map(str, dirs))
+        if paths and chmod and all(map(posixpath.isabs, paths)):
+            with contextlib.suppress(SandboxError):
+                await self._running.container.make_folders(paths, mode=0o777)
+                return ExecResult(return_code=0)
+        return await super().ensure_dirs(dirs, chmod=chmod)
+
+    @override
+    async def upload_file(self, source_path: Path | str, target_path: str) -> None:
+        await self._running.container.put(Path(source_path), target_path, folder=False)
+
+    @override
+    async def upload_dir(self, source_dir: Path | str, target_dir: str) -> None:
+        await self._running.container.put(Path(source_dir), target_dir, folder=True)
+
+    @override
+    async def download_file(self, source_path: str, target_path: Path | str) -> None:
+        await self._download(source_path, Path(target_path), folder=False)
+
+    @override
+    async def download_dir(self, source_dir: str, target_dir: Path | str) -> None:
+        await self._download(source_dir, Path(target_dir), folder=True)
+
+    async def _download(self, source: str, target: Path, *, folder: bool) -> None:
+        # Sparse files and hard links cost a sandbox nothing, and would cost the host in full.
+        limit = (self._effective_storage_mb or _DEFAULT_DISK_MB) << 20
+        await self._running.container.get(source, target, folder=folder, limit=limit)
+
+
+def describe(environment: BaseEnvironment) -> tuple[str, ...]:
+    """Short notes for a task's evidence: where a started sandbox differed from what was asked."""
+    return environment.notes if isinstance(environment, Sandbox) else ()

@@ -1,0 +1,101 @@
+"""Adding layers to the store and removing them. Paths are relative to the store.
+
+A layer is a folder with its files in `root` and a `record.json`. It appears and disappears by
+one rename. Whoever uses an image holds a shared lock on its top layer; a layer is removed only
+under an exclusive lock, and only when none stands on it.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterable
+
+from . import linux, trees
+from .messages import Message
+
+LASTING, TRANSIENT = "layers", "transient"
+RECORD = "record.json"
+
+
+def hold(path: str, *, exclusive: bool = False) -> int | None:
+    """Locks a folder without waiting. None if it is gone, or is locked against this use."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except FileNotFoundError:
+        return None
+    with contextlib.suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def publish(scratch: str, name: str, record: Message) -> int:
+    """Makes a container's files a layer, and returns a shared lock on it."""
+    staged = f"{scratch}/layer"
+    os.mkdir(staged)
+    os.rename(f"{scratch}/upper", f"{staged}/root")
+    with open(f"{staged}/{RECORD}", "w") as file:
+        json.dump({**record, "bytes": trees.disk_usage(staged)}, file)
+    lock = hold(staged)
+    assert lock is not None
+    # A transient layer's name changes at each boot, so it need not survive a power cut.
+    if not name.startswith(TRANSIENT):
+        linux.syncfs(lock)
+    os.rename(staged, name)
+    return lock
+
+
+def records(store: str, shelves: Iterable[str] = (LASTING, TRANSIENT)) -> dict[str, Message]:
+    """Each layer's record, with the time of its last use as `used`."""
+    found = {}
+    for shelf in shelves:
+        for key in os.listdir(f"{store}/{shelf}"):
+            path = f"{store}/{shelf}/{key}"
+            with contextlib.suppress(FileNotFoundError), open(f"{path}/{RECORD}") as file:
+                found[f"{shelf}/{key}"] = {**json.load(file), "used": os.stat(path).st_mtime}
+    return found
+
+
+def _discard(name: str, bin_folder: str) -> bool:
+    lock = hold(name, exclusive=True)
+    if lock is None:
+        return False
+    try:
+        # Only a holder of this layer can add one on top, so the answer cannot change now.
+        shelves = [TRANSIENT] if name.startswith(TRANSIENT) else [LASTING, TRANSIENT]
+        if any(name in other["layers"][:-1] for other in records(".", shelves).values()):
+            return False
+        doomed = f"{bin_folder}/{os.urandom(8).hex()}"
+        os.rename(name, doomed)
+    finally:
+        os.close(lock)
+    trees.remove(doomed)
+    return True
+
+
+def trim_transient(budget: int, bin_folder: str) -> None:
+    """Removes idle transient layers, least recently used first, down to `budget` bytes."""
+    known = records(".", [TRANSIENT])
+    excess = sum(record["bytes"] for record in known.values()) - budget
+    while excess > 0:
+        before = excess
+        for name in sorted(known, key=lambda name: known[name]["used"]):
+            if excess > 0 and _discard(name, bin_folder):
+                excess -= known.pop(name)["bytes"]
+        if excess == before:
+            return
+
+
+def prune(idle_seconds: float, bin_folder: str) -> list[int]:
+    """Removes the layers that nothing has used for that long, and returns their sizes."""
+    known = records(".")
+    cutoff = time.time() - idle_seconds
+    return [
+        known[name]["bytes"]
+        for name in sorted(known, key=lambda name: -len(known[name]["layers"]))
+        if known[name]["used"] <= cutoff and _discard(name, bin_folder)
+    ]

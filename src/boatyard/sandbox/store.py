@@ -1,0 +1,120 @@
+"""Images on disk: stacks of layers, each named by everything that went into it."""
+
+import asyncio
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from boatyard.sandbox.ids import available_ids
+from boatyard.sandbox.keeper import layers
+from boatyard.sandbox.keeper.messages import Message
+
+DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_FORMAT = 1
+
+
+def cache_dir() -> Path:
+    """Where images and downloads are kept: $BOATYARD_CACHE, or else the user's cache folder."""
+    named = os.environ.get("BOATYARD_CACHE")
+    return (
+        Path(named).expanduser().absolute() if named else platformdirs.user_cache_path("boatyard")
+    )
+
+
+def store_dir() -> Path:
+    return cache_dir() / "sandbox" / available_ids().name
+
+
+@dataclass(frozen=True)
+class Image:
+    """A stack of layers, lowest first, and how commands run in it."""
+
+    layers: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=lambda: {"PATH": DEFAULT_PATH})
+    workdir: str = "/"
+    user: str = ""
+    entrypoint: tuple[str, ...] = ()
+    needs_buildah: bool = False
+    """Whether it passes on a SHELL or an ONBUILD, which only Buildah honours."""
+    notes: tuple[str, ...] = ()
+    """What a task's evidence should say about how it was made."""
+    label: str = ""
+    """What made the top layer, for listings."""
+
+    def record(self) -> Message:
+        return asdict(self)
+
+    @classmethod
+    def from_record(cls, record: Message) -> Self:
+        values = {name: record[name] for name in cls.__dataclass_fields__}
+        sequences = {name: tuple(value) for name, value in values.items() if type(value) is list}
+        return cls(**values | sequences)
+
+
+@dataclass(frozen=True)
+class Lease:
+    """An image that no process can remove until this is closed."""
+
+    image: Image
+    lock: int
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.lock)
+
+
+def layer_name(*inputs: object, transient: bool = False) -> str:
+    digest = hashlib.sha256(json.dumps([_FORMAT, *inputs]).encode()).hexdigest()
+    return f"{layers.TRANSIENT if transient else layers.LASTING}/{digest[:24]}"
+
+
+def find(name: str) -> Lease | None:
+    path = store_dir() / name
+    lock = layers.hold(str(path))
+    if lock is None:
+        return None
+    os.utime(lock)  # Eviction goes by this.
+    return Lease(Image.from_record(json.loads((path / layers.RECORD).read_bytes())), lock)
+
+
+async def obtain(name: str, make: Callable[[], Awaitable[Lease]]) -> Lease:
+    """Finds a layer, or makes it: once, however many tasks and processes are waiting."""
+    if lease := find(name):
+        return lease
+    async with exclusively(name.replace("/", "-")):
+        return find(name) or await make()
+
+
+@contextlib.asynccontextmanager
+async def exclusively(name: str) -> AsyncIterator[None]:
+    """A lock across processes. Polled, so that waiting takes no thread and can be cancelled."""
+    path = store_dir() / "locks" / name
+    delay = 0.002
+    while (lock := _try_lock(path)) is None:
+        await asyncio.sleep(delay)
+        delay = min(delay * 1.3, 0.25)
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+        os.close(lock)
+
+
+def _try_lock(path: Path) -> int | None:
+    lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    with contextlib.suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(lock), path.stat()):  # Else its holder has just removed it.
+            return lock
+    os.close(lock)
+    return None
