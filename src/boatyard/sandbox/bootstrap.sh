@@ -43,7 +43,10 @@ esac
 suite=$1 folder=$2
 shift 2
 export BOOTSTRAP_SCRIPT="$0"
-mmdebstrap --mode=root --variant=minbase --format=directory --skip=output/dev \
+# With a single id there is no tty group to mount /dev/pts for.
+skip=output/dev
+[ "$(awk '{ ids += $3 } END { print ids }' /proc/self/gid_map)" != 1 ] || skip=$skip,chroot/mount/dev
+mmdebstrap --mode=root --variant=minbase --format=directory --skip="$skip" \
   --setup-hook='sh "$BOOTSTRAP_SCRIPT" setup "$1"' "$suite" "$folder" "$@"
 sh "$0" finish "$folder"
 find "$folder/dev" -mindepth 1 -delete

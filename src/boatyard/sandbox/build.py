@@ -23,6 +23,7 @@ from boatyard.task.errors import BuildError, SandboxError
 
 BUILD_PROCESSES = 4096
 MEND = "Mend that step of the Dockerfile."
+_IGNORE_FILES = (".dockerignore", ".containerignore", "Dockerfile.dockerignore")
 
 
 def can_copy(plan: Plan, context: Path) -> bool:
@@ -32,9 +33,6 @@ def can_copy(plan: Plan, context: Path) -> bool:
         return False
     paths = (_inside(context, source) for source in sources)
     return all(os.path.realpath(path) == str(path) for path in paths)
-
-
-_IGNORE_FILES = (".dockerignore", ".containerignore", "Dockerfile.dockerignore")
 
 
 def _sources(stage: Stage) -> list[str]:
@@ -55,24 +53,24 @@ class Build:
         """The finished image. Only the layers that the store lacks are built."""
         make: Callable[[], Awaitable[Lease]] = functools.partial(_again, base)
         name = base.image.layers[-1]
+        copies = any(map(_sources, self.plan.stages))
+        contents = await asyncio.to_thread(self._digests) if copies else {}
         for stage in self.plan.stages:
-            name = self._name(name, stage)
+            name = _name(name, stage, contents)
             make = functools.partial(
                 store.obtain, name, functools.partial(self._layer, stage, name, make)
             )
         return await make()
 
-    def _name(self, parent: str, stage: Stage) -> str:
-        copied = []
-        for source in _sources(stage):
+    def _digests(self) -> dict[str, str]:
+        contents = {}
+        for source in (source for stage in self.plan.stages for source in _sources(stage)):
             try:
-                copied.append(digest(_inside(self.context, source)))
+                contents[source] = digest(_inside(self.context, source))
             except OSError as error:
                 cause = f"COPY cannot read {source} beside the Dockerfile: {error.strerror}."
-                raise BuildError(cause, MEND, cause) from error
-        steps = [(step.instruction, step.words) for step in stage.steps]
-        boot = _boot_id() if stage.transient else ""
-        return store.layer_name(parent, steps, copied, boot, transient=stage.transient)
+                raise BuildError(cause, MEND) from error
+        return contents
 
     async def _layer(self, stage: Stage, name: str, below: Callable[[], Awaitable[Lease]]) -> Lease:
         online = not stage.transient and stage.steps[-1].instruction == "RUN"
@@ -128,6 +126,13 @@ class Build:
                 )
                 await run_or_fail(container, command, f"`{step.summary}`", MEND)
         return image
+
+
+def _name(parent: str, stage: Stage, contents: Mapping[str, str]) -> str:
+    steps = [(step.instruction, step.words) for step in stage.steps]
+    copied = [contents[source] for source in _sources(stage)]
+    boot = _boot_id() if stage.transient else ""
+    return store.layer_name(parent, steps, copied, boot, transient=stage.transient)
 
 
 async def _again(lease: Lease) -> Lease:

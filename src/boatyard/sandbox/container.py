@@ -41,6 +41,8 @@ class Container:
         self._ended = ""
         self.scratch = Path(started["scratch"])
         """A host folder that goes when the container does. Its `upper` can become a layer."""
+        self.network_namespace = f"/proc/{started['pid']}/ns/net"
+        """A path that another container can bind."""
         self.cgroups = frozenset[str](started["cgroups"])
         """The controllers that hold its limits."""
 
@@ -127,6 +129,11 @@ class Container:
                 )
             else:
                 archive.unpack(packed, str(target), folder=folder, trusted=False)
+
+    async def apply_layer(self, tar: Path) -> None:
+        """Unpacks an image's layer over the container's files."""
+        with tar.open("rb") as packed:
+            await self._ask({"do": "untar"}, [packed.fileno()])
 
     @staticmethod
     def _parcel() -> IO[bytes]:

@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 TRANSIENT_MARK = "# This task only."
@@ -12,6 +12,15 @@ _NO_EFFECT = {"CMD", "EXPOSE", "LABEL", "MAINTAINER"}  # Harbor replaces the com
 _VARIABLE = r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})"
 _WORD = rf"""(?:[^\s"'\\$]|{_VARIABLE}|'[^']*'|"(?:[^"\\$]|{_VARIABLE})*")+"""
 _MAX_LAYERS = 40
+_NAMED = re.compile(r"\sAS\s+(\S+)$", re.IGNORECASE)
+_BASE = re.compile(
+    r"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)(\S+)(?=(?:[ \t]+AS[ \t]+\S+)?[ \t\r]*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SOURCE = re.compile(
+    r"^([ \t]*(?:COPY|RUN)(?:[ \t\\\r\n]+--\S+)*?[ \t\\\r\n]+--(?:mount=(?:\S*,)?)?from=)([^\s,]+)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class _NotPlainError(Exception):
@@ -134,3 +143,30 @@ def expand(word: str, env: Mapping[str, str]) -> str:
 
     pieces = re.findall(r"""'([^']*)'|"([^"]*)"|([^'"]+)""", word)
     return "".join(literal + fill(quoted + bare) for literal, quoted, bare in pieces)
+
+
+def replace_images(text: str, substitute: Callable[[str], str]) -> str:
+    """Passes each image that any Dockerfile names, other than its own stages, to `substitute`."""
+    arguments: dict[str, str] = {}
+    stages = {"scratch"}
+    for name, argument in instructions(text):
+        if name == "ARG" and stages == {"scratch"}:
+            for key, _, value in (word.partition("=") for word in argument.split()):
+                arguments[key] = expand(value, arguments)
+        elif name == "FROM":
+            named = _NAMED.search(argument)
+            stages.add(named[1].lower() if named else "")
+
+    def swap(match: re.Match[str]) -> str:
+        defaulted = re.sub(r"\$\{(\w+):-(.*?)\}", lambda m: arguments.get(m[1]) or m[2], match[2])
+        image = expand(defaulted, arguments)
+        own = image.lower() in stages or image.isdecimal()
+        return match[0] if own else match[1] + substitute(image)
+
+    return _SOURCE.sub(swap, _BASE.sub(swap, text))
+
+
+def named_images(text: str) -> list[str]:
+    found: dict[str, str] = {}
+    replace_images(text, lambda image: found.setdefault(image, image))
+    return list(found)

@@ -1,7 +1,10 @@
-"""An image's ENTRYPOINT, started as Harbor's Docker environment starts it."""
+"""An image's ENTRYPOINT and HEALTHCHECK, as Harbor's Docker environment treats them."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
+
+from harbor.environments.base import HealthcheckError
 
 from boatyard.sandbox.build_log import BuildLog
 from boatyard.sandbox.container import Command, Container
@@ -23,3 +26,13 @@ async def start_entrypoint(container: Container, command: Command) -> None:
     deadline = loop.time() + _GRACE_SECONDS
     while loop.time() < deadline and not await container.is_running(["sleep", "infinity"]):
         await asyncio.sleep(0.01)
+
+
+async def wait_until_healthy(container: Container, check: Command, seconds: float) -> None:
+    log = BuildLog()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while await container.run(check, log):
+                await asyncio.sleep(0.2)
+            return
+    raise HealthcheckError(f"The image's HEALTHCHECK did not pass in {seconds:g} seconds. {log}")

@@ -23,7 +23,7 @@ from harbor.models.trial.config import ResourceMode
 
 from boatyard.sandbox import images
 from boatyard.sandbox.container import Command, Container
-from boatyard.sandbox.entrypoint import start_entrypoint
+from boatyard.sandbox.entrypoint import start_entrypoint, wait_until_healthy
 from boatyard.sandbox.host_settings import HostSettings, host_settings
 from boatyard.sandbox.ids import available_ids
 from boatyard.sandbox.keeper.home import HOSTNAME
@@ -118,6 +118,9 @@ class Sandbox(BaseEnvironment):
             await self._apply_network_policy(self.network_policy)
             if lease.image.entrypoint:
                 await start_entrypoint(container, self._command(lease.image.entrypoint))
+            if lease.image.healthcheck:
+                check = self._command(lease.image.healthcheck)
+                await wait_until_healthy(container, check, lease.image.healthy_within)
             await self._upload_environment_dir_after_start()
             await self.ensure_dirs(self._mount_targets(writable_only=True))
         except BaseException:

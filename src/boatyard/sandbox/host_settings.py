@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boatyard.sandbox.debian_sources import host_mirrors
+from boatyard.sandbox.ids import available_ids
+from boatyard.sandbox.keeper.home import APT_AS_ROOT
 from boatyard.sandbox.keeper.messages import SETTINGS_DIR
 from boatyard.sandbox.network import find_slirp
 from boatyard.sandbox.package_index import configured_index
@@ -50,6 +52,8 @@ def host_settings() -> HostSettings:
             "authorities.pem": authorities,
             "apt.conf": f'Acquire::https::CAInfo "{bundle}";\n',
         }
+    if available_ids().is_single:
+        files["apt.conf"] += APT_AS_ROOT
     if apt_proxy := host_apt_proxy():
         files["apt.conf"] += f'Acquire::http::Proxy "{apt_proxy}";\n'
     gateways = [url for name, url in proxies.items() if name.lower() != "no_proxy"]

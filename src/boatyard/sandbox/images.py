@@ -1,14 +1,21 @@
 """From a reference or a Dockerfile to an image in the store."""
 
+import asyncio
+import contextlib
 import functools
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from boatyard.sandbox import bootstrap, dockerfile, link, store
 from boatyard.sandbox.build import Build, can_copy
+from boatyard.sandbox.buildah.build import build as build_with_buildah
+from boatyard.sandbox.buildah.session import open_buildah
+from boatyard.sandbox.buildah.unpack import unpack
+from boatyard.sandbox.digests import digest
 from boatyard.sandbox.references import alias_for, full_reference, short_reference
-from boatyard.sandbox.store import Lease
+from boatyard.sandbox.store import Image, Lease
 from boatyard.task.errors import BuildError
 
 
@@ -24,9 +31,20 @@ async def _base(reference: str, aliases: Mapping[str, str]) -> Lease:
 
 
 async def _fetch(reference: str, name: str) -> Lease:
-    if suite := bootstrap.debian_suite(reference):
-        return await bootstrap.bootstrap(suite, name)
-    raise BuildError(f"{reference} cannot be pulled.")
+    suite = bootstrap.debian_suite(reference)
+    if suite is None or shutil.which("buildah"):
+        async with open_buildah() as buildah:
+            image_id = None
+            if suite is None:
+                image_id = await buildah.pull(reference)
+            elif not await buildah.registry_hangs(reference):
+                with contextlib.suppress(BuildError):
+                    image_id = await buildah.pull(reference, retries=0)
+            if image_id:
+                about = Image(label=short_reference(reference))
+                return await unpack(buildah, image_id, name, about)
+    assert suite
+    return await bootstrap.bootstrap(suite, name)
 
 
 async def built_image(context: Path, aliases: Mapping[str, str]) -> Lease:
@@ -35,8 +53,29 @@ async def built_image(context: Path, aliases: Mapping[str, str]) -> Lease:
     plan = dockerfile.plan(text)
     if plan and can_copy(plan, context):
         with await _base(plan.base, aliases) as base:
-            return _note_aliases(await Build(plan, context).over(base), [plan.base], aliases)
-    raise BuildError("This Dockerfile needs Buildah.")
+            if not base.image.needs_buildah:
+                return _note_aliases(await Build(plan, context).over(base), [plan.base], aliases)
+    return await built_by_buildah(text, context, aliases)
+
+
+async def built_by_buildah(text: str, context: Path, aliases: Mapping[str, str]) -> Lease:
+    await link.ensure_keeper()
+    named = {
+        written: full_reference(alias_for(written, aliases) or written)
+        for written in dockerfile.named_images(text)
+    }
+    name = store.layer_name("buildah", named, await asyncio.to_thread(digest, context), text)
+
+    async def make() -> Lease:
+        bases: dict[str, str | Image] = dict(named)
+        with contextlib.ExitStack() as held:
+            for written, reference in named.items():
+                if bootstrap.debian_suite(reference):
+                    base = held.enter_context(await _base(reference, {})).image
+                    bases[written] = base if base.notes else reference
+            return await build_with_buildah(text, context, bases, name)
+
+    return _note_aliases(await store.obtain(name, make), named, aliases)
 
 
 def _note_aliases(lease: Lease, references: Iterable[str], aliases: Mapping[str, str]) -> Lease:

@@ -53,6 +53,11 @@ class Network:
         lower = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(direct)}
         return lower | {name.upper(): value for name, value in lower.items()}
 
+    @property
+    def hosts(self) -> str:
+        """The lines that admitted names have added to /etc/hosts."""
+        return "".join(f"{address}\t{name}\n" for name, address in self._names.items())
+
     async def admit(self, endpoints: Sequence[Endpoint]) -> None:
         """Makes each endpoint answer inside, under the same name and port as on the host."""
         for endpoint in dict.fromkeys(endpoints):

@@ -1,5 +1,6 @@
 """Image names, read as Docker reads them."""
 
+import re
 from collections.abc import Mapping
 
 
@@ -27,3 +28,7 @@ def alias_for(reference: str, aliases: Mapping[str, str]) -> str | None:
     known = {full_reference(name): alias for name, alias in aliases.items()}
     spellings = (reference, reference.partition("@")[0])
     return next(filter(None, (known.get(full_reference(name)) for name in spellings)), None)
+
+
+def is_on_loopback(reference: str) -> bool:
+    return bool(re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", _split(reference)[0]))

@@ -166,7 +166,7 @@ def _create(
     from harbor.models.trial.paths import TrialPaths
 
     paths = TrialPaths(scratch)
-    paths.mkdir()
+    paths.mkdir()  # type: ignore[no-untyped-call]
     try:
         return EnvironmentFactory.create_environment_from_config(
             config,

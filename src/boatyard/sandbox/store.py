@@ -42,6 +42,9 @@ class Image:
     workdir: str = "/"
     user: str = ""
     entrypoint: tuple[str, ...] = ()
+    healthcheck: tuple[str, ...] = ()
+    healthy_within: float = 0
+    """Seconds after which Docker would call the container unhealthy."""
     needs_buildah: bool = False
     """Whether it passes on a SHELL or an ONBUILD, which only Buildah honours."""
     notes: tuple[str, ...] = ()
@@ -54,9 +57,12 @@ class Image:
 
     @classmethod
     def from_record(cls, record: Message) -> Self:
-        values = {name: record[name] for name in cls.__dataclass_fields__}
-        sequences = {name: tuple(value) for name, value in values.items() if type(value) is list}
-        return cls(**values | sequences)
+        values: Message = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in record.items()
+            if name in cls.__dataclass_fields__
+        }
+        return cls(**values)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def _pack_one(path: str, name: str, out: IO[bytes], limit: int | None) -> None:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             _write(entry._replace(size=status.st_size), out)
             # A log may shrink while it is read; the size already written must stay true.
-            out.seek(_copy(file, out, status.st_size), os.SEEK_CUR)
+            out.seek(copy(file, out, status.st_size), os.SEEK_CUR)
             out.truncate()
 
 
@@ -69,7 +69,7 @@ def _write(entry: Entry, out: IO[bytes]) -> None:
     out.write(json.dumps(entry).encode() + b"\n")
 
 
-def _copy(source: IO[bytes], target: IO[bytes], size: int) -> int:
+def copy(source: IO[bytes], target: IO[bytes], size: int) -> int:
     """Returns how many bytes were missing."""
     while size > 0 and (chunk := source.read(min(size, 1 << 18))):
         target.write(chunk)
@@ -111,7 +111,7 @@ def unpack(packed: IO[bytes], target: str, *, folder: bool, trusted: bool) -> No
         elif not stat.S_ISLNK(entry.mode):
             _unlink(path)
             with open(path, "xb") as file:
-                _copy(packed, file, entry.size)
+                copy(packed, file, entry.size)
             _stamp(path, entry)
         elif trusted or _stays_inside(entry):
             _unlink(path)

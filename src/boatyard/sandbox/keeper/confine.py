@@ -2,32 +2,15 @@
 
 import contextlib
 import os
-import resource
 import socket
 import sys
+from collections.abc import Iterable
 
-from . import linux, messages
+from . import linux
 from .home import HOSTNAME, Home
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY
 from .messages import SETTINGS_DIR, Spec
 
-# Docker's default set.
-CAPABILITIES = {
-    "CHOWN": 0,
-    "DAC_OVERRIDE": 1,
-    "FOWNER": 3,
-    "FSETID": 4,
-    "KILL": 5,
-    "SETGID": 6,
-    "SETUID": 7,
-    "SETPCAP": 8,
-    "NET_BIND_SERVICE": 10,
-    "NET_RAW": 13,
-    "SYS_CHROOT": 18,
-    "MKNOD": 27,
-    "AUDIT_WRITE": 29,
-    "SETFCAP": 31,
-}
 _INERT = MS_NOSUID | MS_NODEV | MS_NOEXEC
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 _LINKS = {
@@ -46,30 +29,34 @@ _HIDDEN = (
 
 
 def enter(spec: Spec, scratch: str, home: Home, warden: socket.socket) -> None:
-    linux.rename_process("init")
-    os.setsid()
-    os.unshare(os.CLONE_NEWNS | os.CLONE_NEWIPC | os.CLONE_NEWUTS)
-    linux.set_propagation(linux.MS_PRIVATE)
+    separate("init")
     if not spec.host_network:
-        _own_network(spec)
+        own_network(spec.addresses)
     if spec.layers is None:
+        _attach_all(_clone_all(spec))
         linux.mount("proc", "/proc", _INERT)
-    else:
-        os.unshare(os.CLONE_NEWCGROUP)
-        socket.sethostname(HOSTNAME)
-        _mount_root(spec, scratch, home)
-        _give_up_privilege(spec, home, warden)
-    if home.single_id:
-        linux.load_filter(home.filters.pretend_owners)
-        if spec.building:
-            linux.load_filter(home.filters.pretend_identity)
-    if spec.layers is not None:
-        linux.keep_capabilities(frozenset(CAPABILITIES.values()))
+        home.privilege.cover_for_missing_ids(spec)
+        return
+    # Relative paths keep the host's out of the mount table, and many layers within its limit.
+    lower = ":".join([home.scaffold, *(f"{layer}/root" for layer in reversed(spec.layers))])
+    folders = f"lowerdir={lower},upperdir={scratch}/upper,workdir={scratch}/work"
+    # Without `volatile`, unmounting flushes the host's whole file system.
+    linux.mount("overlay", f"{home.path}/root", MS_NODEV, f"{folders},userxattr,volatile")
+    switch_root(f"{home.path}/root", spec)
+    home.privilege.give_up(spec, warden)
 
 
-def _own_network(spec: Spec) -> None:
+def separate(name: str) -> None:
+    """For the first process of a new PID namespace: takes the others, bar user and network."""
+    linux.rename_process(name)
+    os.setsid()
+    os.unshare(os.CLONE_NEWNS | os.CLONE_NEWIPC | os.CLONE_NEWUTS | os.CLONE_NEWCGROUP)
+    linux.set_propagation(linux.MS_PRIVATE)
+
+
+def own_network(addresses: Iterable[str]) -> None:
     os.unshare(os.CLONE_NEWNET)
-    linux.raise_loopback(spec.addresses)
+    linux.raise_loopback(addresses)
     # Cloud machines hand out their credentials at a link-local address.
     linux.reject_route("169.254.0.0", "255.255.0.0")
     # A sandbox has no capability over its network, so low ports and ping must need none.
@@ -81,13 +68,11 @@ def _own_network(spec: Spec) -> None:
             file.write(value)
 
 
-def _mount_root(spec: Spec, scratch: str, home: Home) -> None:
-    # Relative paths keep the host's out of the mount table, and many layers within its limit.
-    lower = ":".join([home.scaffold, *(f"{layer}/root" for layer in reversed(spec.layers or ()))])
-    folders = f"lowerdir={lower},upperdir={scratch}/upper,workdir={scratch}/work"
-    # Without `volatile`, unmounting flushes the host's whole file system.
-    linux.mount("overlay", f"{home.path}/root", MS_NODEV, f"{folders},userxattr,volatile")
-    os.chdir(f"{home.path}/root")
+def switch_root(root: str, spec: Spec) -> None:
+    """`root` is a mount in which dev, proc and sys are plain folders."""
+    socket.sethostname(HOSTNAME)
+    shared = _clone_all(spec)
+    os.chdir(root)
     linux.mount("proc", "proc", _INERT)
     with contextlib.suppress(PermissionError):  # Refused where the host's own is partly hidden.
         linux.mount("sysfs", "sys", _INERT | MS_RDONLY)
@@ -99,11 +84,11 @@ def _mount_root(spec: Spec, scratch: str, home: Home) -> None:
             linux.mount("tmpfs", path, _INERT | MS_RDONLY)
         else:
             linux.bind("dev/null", path)
-    # Targets are looked up only after the pivot, so that the image's links cannot lead outside.
-    shared = [(linux.clone_mount(source, read_only), to) for source, to, read_only in spec.binds]
     linux.pivot_root()
-    for mount, target in shared:
-        _attach(mount, target)
+    # The files are the sandbox's from here on, so nothing more may be imported.
+    sys.path.clear()
+    sys.meta_path.clear()
+    _attach_all(shared)  # Only now, so that the image's links cannot lead a mount outside.
 
 
 def _mount_devices(spec: Spec) -> None:
@@ -124,37 +109,16 @@ def _mount_devices(spec: Spec) -> None:
             file.write(text)
 
 
-def _attach(mount: int, target: str) -> None:
-    if os.path.isdir(mount):
-        os.makedirs(target, exist_ok=True)
-    elif not os.path.exists(target):
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        os.mknod(target)
-    linux.move_mount(mount, target)
-    os.close(mount)
+def _clone_all(spec: Spec) -> list[tuple[int, str]]:
+    return [(linux.clone_mount(source, read_only), to) for source, to, read_only in spec.binds]
 
 
-def _give_up_privilege(spec: Spec, home: Home, warden: socket.socket) -> None:
-    # The files are the sandbox's from here on, so nothing more may be imported.
-    sys.path.clear()
-    sys.meta_path.clear()
-    # A user namespace that owns none of the others: its capabilities reach only the sandbox's
-    # files and processes, and the kernel counts its processes apart from other sandboxes'.
-    os.unshare(os.CLONE_NEWUSER)
-    messages.send(warden, {"do": "map"})
-    messages.receive(warden)
-    linux.prctl(linux.PR_SET_DUMPABLE, 0)  # No command may trace this process or open its files.
-    _lower(resource.RLIMIT_CORE, 0)
-    if spec.processes:
-        _lower(resource.RLIMIT_NPROC, spec.processes)
-    if spec.disk_mb:
-        _lower(resource.RLIMIT_FSIZE, spec.disk_mb << 20)
-    linux.load_filter(home.filters.standard)
-    if spec.refuse_fallocate:
-        linux.load_filter(home.filters.no_fallocate)
-
-
-def _lower(limit: int, value: int) -> None:
-    ceiling = resource.getrlimit(limit)[1]
-    value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    resource.setrlimit(limit, (value, value))
+def _attach_all(mounts: Iterable[tuple[int, str]]) -> None:
+    for mount, target in mounts:
+        if os.path.isdir(mount):
+            os.makedirs(target, exist_ok=True)
+        elif not os.path.exists(target):
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.mknod(target)
+        linux.move_mount(mount, target)
+        os.close(mount)

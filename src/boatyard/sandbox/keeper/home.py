@@ -4,7 +4,8 @@ import contextlib
 import os
 from dataclasses import dataclass
 
-from . import cgroups, layers, seccomp, trees
+from . import cgroups, layers, trees
+from .privilege import Privilege
 
 RUNNING = "running"
 HOSTNAME = "sandbox"
@@ -12,21 +13,15 @@ HOSTS = f"127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0
 RESOLVER = "nameserver 10.0.2.3\n"  # Where slirp4netns answers.
 # What a container engine supplies. It lies over the image, and enters no layer.
 SCAFFOLD_FILES = {"etc/hostname": f"{HOSTNAME}\n", "etc/hosts": HOSTS, "etc/resolv.conf": RESOLVER}
-_APT_AS_ROOT = {"etc/apt/apt.conf.d/00-single-id": 'APT::Sandbox::User "root";\n'}
+APT_AS_ROOT = 'APT::Sandbox::User "root";\n'
 
 
 @dataclass(frozen=True)
 class Home:
     path: str
     lock: int
-    uid_map: str
-    gid_map: str
     hierarchies: list[cgroups.Hierarchy]
-    filters: seccomp.Filters
-
-    @property
-    def single_id(self) -> bool:
-        return self.uid_map == "0 0 1\n"
+    privilege: Privilege
 
     @property
     def scaffold(self) -> str:
@@ -40,30 +35,18 @@ def settle() -> Home:
         path = f"{RUNNING}/{os.urandom(6).hex()}"
         os.mkdir(path)
         lock = layers.hold(path, exclusive=True)
-    home = Home(
-        path,
-        lock,
-        _same_ids("uid_map"),
-        _same_ids("gid_map"),
-        cgroups.find_hierarchies(),
-        seccomp.compile_filters(),
-    )
+    home = Home(path, lock, cgroups.find_hierarchies(), Privilege.prepare())
     with open(f"{path}/cgroups", "w") as file:
         file.writelines(f"{hierarchy.path}\n" for hierarchy in home.hierarchies)
     os.mkdir(f"{path}/root")
     for folder in ("dev", "proc", "sys"):
         os.makedirs(f"{home.scaffold}/{folder}")
-    for name, text in (SCAFFOLD_FILES | (_APT_AS_ROOT if home.single_id else {})).items():
+    apt = {"etc/apt/apt.conf.d/00-single-id": APT_AS_ROOT}
+    for name, text in (SCAFFOLD_FILES | (apt if home.privilege.single_id else {})).items():
         os.makedirs(os.path.dirname(f"{home.scaffold}/{name}"), exist_ok=True)
         with open(f"{home.scaffold}/{name}", "w") as file:
             file.write(text)
     return home
-
-
-def _same_ids(name: str) -> str:
-    """The map that gives a nested user namespace all of this one's ids, unchanged."""
-    with open(f"/proc/self/{name}") as file:
-        return "".join(f"{first} {first} {count}\n" for first, _, count in map(str.split, file))
 
 
 def clear(path: str) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from . import accounts, archive, messages
+from . import accounts, archive, layer_tar, messages
 from .messages import Message
 
 
@@ -83,6 +83,9 @@ class Init:
             case {"do": "get", "path": path, "folder": folder, "limit": limit}:
                 with open(files[0], "wb", closefd=False) as packed:
                     archive.pack(path, packed, folder=folder, limit=limit)
+            case {"do": "untar"}:
+                with open(files[0], "rb", closefd=False) as packed:
+                    layer_tar.apply(packed)
             case {"do": "mkdir", "paths": paths, "mode": mode, "owner": owner}:
                 for path in paths:
                     self._make_folder(path, mode, owner)

@@ -62,15 +62,10 @@ class _Warden:
         os.close(control)
         theirs.close()
         with ours:
-            while step := messages.receive(ours)[0]:
-                if "error" in step:
-                    raise OSError(step["error"])
-                for name, ids in (("uid_map", self._home.uid_map), ("gid_map", self._home.gid_map)):
-                    with open(f"/proc/{self._init}/{name}", "w") as file:
-                        file.write(ids)
-                messages.send(ours, {})
+            self._home.privilege.supervise(self._init, ours)
         scratch = os.path.abspath(self._scratch)
-        messages.tell(self._channel, {"scratch": scratch, "cgroups": sorted(self._held)})
+        started = {"scratch": scratch, "cgroups": sorted(self._held), "pid": self._init}
+        messages.tell(self._channel, started)
 
     def _become_init(self, warden: socket.socket, control: int, entrances: list[str]) -> None:
         status = 1
@@ -81,7 +76,7 @@ class _Warden:
                 os.closerange(first, end)
             cgroups.join(entrances)
             confine.enter(self._spec, self._scratch, self._home, warden)
-            init = Init(socket.socket(fileno=control), single_id=self._home.single_id)
+            init = Init(socket.socket(fileno=control), single_id=self._home.privilege.single_id)
             messages.send(warden, {})
             warden.close()
             status = init.serve()

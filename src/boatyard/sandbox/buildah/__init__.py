@@ -1,0 +1,1 @@
+"""Pulls images, and builds the Dockerfiles that are not plain, with Buildah."""

@@ -1,0 +1,65 @@
+"""Moves an image from Buildah into the store, sharing the layers that are there already."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from boatyard.sandbox import store
+from boatyard.sandbox.buildah.session import Buildah
+from boatyard.sandbox.container import Container
+from boatyard.sandbox.keeper.messages import Message, Spec
+from boatyard.sandbox.store import Image, Lease
+
+_MAX_LAYERS = 56  # An overlay's options must fit in one page, so any more are merged.
+_NANOSECONDS = 1e9
+
+
+async def unpack(buildah: Buildah, image_id: str, name: str, about: Image) -> Lease:
+    """Stores it under `name`, with the notes and label of `about`."""
+    folder = buildah.folder / "image"
+    await buildah(
+        *("push", "--quiet", "--remove-signatures", "--disable-compression"),
+        *(image_id, f"dir:{folder}"),
+        what=f"Exporting {about.label}",
+    )
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    blobs = [folder / layer["digest"].partition(":")[2] for layer in manifest["layers"] or ()]
+    config = json.loads((folder / manifest["config"]["digest"].partition(":")[2]).read_bytes())
+    groups = [*([blob] for blob in blobs[:_MAX_LAYERS]), blobs[_MAX_LAYERS:]]
+    with contextlib.ExitStack() as held:
+        below: tuple[str, ...] = ()
+        for group in filter(None, groups):
+            below += (store.layer_name(below, [blob.name for blob in group]),)
+            make = functools.partial(_layer, Image(below, label=f"part of {about.label}"), group)
+            held.enter_context(await store.obtain(below[-1], make))
+        # The top layer has no files. It carries the settings, and the name that is looked up.
+        top = replace(about, layers=(*below, name))
+        return await _layer(_configured(top, config.get("config") or {}), [])
+
+
+async def _layer(image: Image, blobs: Sequence[Path]) -> Lease:
+    async with await Container.start(Spec(image.layers[:-1], building=True)) as container:
+        for blob in blobs:
+            await container.apply_layer(blob)
+        return await container.publish(image)
+
+
+def _configured(image: Image, config: Message) -> Image:
+    variables = (pair.partition("=") for pair in config.get("Env") or ())
+    health = config.get("Healthcheck") or {}
+    kind, *test = health.get("Test") or ["NONE"]
+    interval = (health.get("Interval") or 30 * _NANOSECONDS) / _NANOSECONDS
+    grace = (health.get("StartPeriod") or 0) / _NANOSECONDS
+    return replace(
+        image,
+        env={**image.env, **{name: value for name, _, value in variables}},
+        workdir=config.get("WorkingDir") or "/",
+        user=config.get("User") or "",
+        entrypoint=tuple(config.get("Entrypoint") or ()),
+        healthcheck={"CMD": (*test,), "CMD-SHELL": ("/bin/sh", "-c", *test)}.get(kind, ()),
+        healthy_within=grace + interval * ((health.get("Retries") or 3) + 1),
+        needs_buildah=bool(config.get("Shell") or config.get("OnBuild")),
+    )
