@@ -1,0 +1,90 @@
+"""One pytest run, with the project's own settings and structured results."""
+
+from __future__ import annotations
+
+import gc
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pytest
+
+# Settings that would stop early, shuffle, retry, leave the process, or run the work's doctests.
+_OVERRIDES = {
+    "maxfail": 0,
+    "continue_on_collection_errors": True,
+    "doctestmodules": False,
+    "numprocesses": 0,
+    "dist": "no",
+    "forked": False,
+    "reruns": 0,
+    "randomly_reorganize": False,
+    "randomly_seed": 0,
+    "random_order_enabled": False,
+    "xmlpath": None,
+    "usepdb": False,
+}
+_WORST_FIRST = ("failed", "skipped", "passed")
+
+
+def run(workspace: str, arguments: Sequence[str], plugins: Sequence[object]) -> None:
+    fixed = [f"--rootdir={workspace}", "--assert=plain", "--tb=short", "--color=no", "-q"]
+    # Importing and collecting make much that lives on, which the collector would only rescan.
+    gc.disable()
+    pytest.main([*arguments, *fixed, "-o", f"cache_dir={tempfile.mkdtemp()}"], list(plugins))
+
+
+class Recorder:
+    """Runs the given tests, or all if given None, and records each one's outcome."""
+
+    def __init__(self, tests: Sequence[str] | None) -> None:
+        self._tests = tests
+        self.outcomes: dict[str, str] = {}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Iterator[None]:
+        early_config.known_args_namespace.cov_source = []
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Iterator[None]:
+        vars(config.option).update(_OVERRIDES)
+        if self._tests is not None:
+            vars(config.option).update(keyword="", markexpr="", pyargs=False)
+            config.args = sorted({test.partition("::")[0] for test in self._tests})
+        yield
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        wanted = None if self._tests is None else set(self._tests)
+        items[:] = [
+            item
+            for item in items
+            if isinstance(item, pytest.Function)
+            and (wanted is None or not wanted.isdisjoint((item.nodeid, _bare(item.nodeid))))
+        ]
+
+    def pytest_collection_finish(self) -> None:
+        gc.freeze()
+        gc.enable()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: pytest.CallInfo[None]) -> None:
+        # Formatting a traceback takes longer than most tests do.
+        if call.excinfo is not None:
+            item.repr_failure = item._repr_failure_py = _briefly
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """A test passes only if its set-up, call, subtests and teardown all do."""
+        outcome = "skipped" if hasattr(report, "wasxfail") else report.outcome
+        if outcome != "passed" or report.when == "call":
+            both = (self.outcomes.get(report.nodeid), outcome)
+            self.outcomes[report.nodeid] = next((o for o in _WORST_FIRST if o in both), "failed")
+
+
+def _bare(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _briefly(excinfo: pytest.ExceptionInfo[BaseException], **_: object) -> str:
+    return excinfo.exconly()[:1000]
