@@ -21,4 +21,4 @@ def write_archive(root: Path, files: Iterable[str], archive: Path) -> None:
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     mode = 0o755 if member.mode & 0o100 else 0o644
-    return member.replace(mtime=FILE_TIME, mode=mode, uid=0, gid=0, uname="", gname="")
+    return member.replace(mtime=FILE_TIME, mode=mode, uid=0, gid=0, uname="", gname="", deep=False)

@@ -90,7 +90,7 @@ def _belongs(root: Path, name: str) -> bool:
     # Bytecode holds the correct code, and stale metadata would outlive the install.
     if name == ".env" or name.endswith((".pyc", ".pyo")) or parts[0].endswith(".egg-info"):
         return False
-    if ".git" in parts or os.path.realpath(path.parent) != str(path.parent):
+    if ".git" in parts or "\n" in name or os.path.realpath(path.parent) != str(path.parent):
         return False
     if path.is_symlink():
         inside = Path(os.path.realpath(path)).is_relative_to(root)

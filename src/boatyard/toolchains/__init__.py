@@ -1,0 +1,1 @@
+"""Per language: install a project, run its tests, find and edit its functions."""

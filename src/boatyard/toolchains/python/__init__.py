@@ -1,0 +1,1 @@
+"""Python projects whose tests run under pytest, which includes unittest suites."""

@@ -1,0 +1,101 @@
+"""Writes a project's Dockerfiles: one that finds versions, and one that pins them."""
+
+import json
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from pydantic import BaseModel
+
+from boatyard.toolchains.python.image.base import Base
+from boatyard.toolchains.python.needs import Needs
+
+_HERE = Path(__file__).parent
+_SCRIPTS = ("system.sh", "unpack.sh", "link.sh", "seal.sh", "plant.sh")
+_VERSION_VARIABLES = (
+    "SETUPTOOLS_SCM_PRETEND_VERSION",
+    "PBR_VERSION",
+    "PDM_BUILD_SCM_VERSION",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    "UV_DYNAMIC_VERSIONING_BYPASS",
+)
+
+
+class Pins(BaseModel, frozen=True):
+    """What a trial install chose. `left_out` holds test requirements that would not install."""
+
+    system_packages: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    build_tools: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Image:
+    base: Base
+    needs: Needs
+    archive: Path
+    version: str | None
+    install_command: str | None
+
+    def resolving_files(self, system_packages: tuple[str, ...]) -> dict[str, bytes | Path]:
+        required = ["-e ."] * self.needs.installable + list(self.needs.required)
+        lists = ([], ["pytest"]) if self.install_command else (required, list(self.needs.wanted))
+        return {
+            "Dockerfile": self._render(system_packages, pins=None, for_task=False),
+            "project.tar.gz": self.archive,
+            "required.txt": "".join(f"{line}\n" for line in lists[0]).encode(),
+            "wanted.txt": "".join(f"{line}\n" for line in lists[1]).encode(),
+            **{name: _HERE / name for name in ("system.sh", "unpack.sh", "resolve.sh")},
+        }
+
+    def files(self, pins: Pins, patch: bytes | None = None) -> dict[str, bytes | Path]:
+        """A build context: for the untouched project or, with a patch, for one task."""
+        return {
+            "Dockerfile": self._render(pins.system_packages, pins, for_task=patch is not None),
+            "project.tar.gz": self.archive,
+            **{name: _HERE / name for name in _SCRIPTS},
+            **({} if patch is None else {"task.patch": patch}),
+        }
+
+    def _render(self, packages: tuple[str, ...], pins: Pins | None, for_task: bool) -> bytes:
+        version = shlex.quote(self.version or "0.0.0")
+        names = _VERSION_VARIABLES if self.needs.version_from_git else ()
+        text = _TEMPLATE.render(
+            base=self.base.text,
+            workspace=self.base.workspace,
+            packages=packages,
+            pins=pins,
+            for_task=for_task,
+            installable=self.needs.installable,
+            variables="".join(f"{name}={version} " for name in names),
+            command=shlex.join(["sh", "-ec", self.install_command]) if self.install_command else "",
+        )
+        return text.replace("system.sh \n", "system.sh\n").encode()
+
+
+def write_context(folder: Path, files: Mapping[str, bytes | Path]) -> Path:
+    """Gives the files the modes that they have in a task, so that the two share layers."""
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        if isinstance(content, Path):
+            shutil.copyfile(content, folder / name)
+            (folder / name).chmod(0o555 if name.endswith(".sh") else 0o444)
+        else:
+            (folder / name).write_bytes(content)
+            (folder / name).chmod(0o644)
+    return folder
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"quote": shlex.quote, "json": json.dumps}
+    return environment.from_string((_HERE / "Dockerfile.j2").read_text())
+
+
+_TEMPLATE = _template()

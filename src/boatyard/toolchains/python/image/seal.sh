@@ -1,0 +1,20 @@
+#!/bin/sh
+# Clears what the install left behind, and stores the files that no task changes.
+set -eu
+export GIT_DIR=/opt/boatyard/baseline.git
+rm -rf .git
+find . -name __pycache__ -prune -exec rm -rf {} +
+grep -qz '^build/' /opt/boatyard/files || rm -rf build/lib build/lib.*
+
+git init -q --template=
+git symbolic-ref HEAD refs/heads/main
+git config core.bare false
+git config core.worktree "$PWD"
+git config core.logAllRefUpdates false
+git config core.compression 1
+git config core.fsync none
+mkdir -p $GIT_DIR/info
+# Patches hold bytes, whatever the project's own .gitattributes says.
+echo '* -text -filter -ident -working-tree-encoding' >$GIT_DIR/info/attributes
+grep -zv '\.py$' /opt/boatyard/files | git update-index --add --remove -z --stdin
+find . -exec touch -h -d @1577836800 {} +

@@ -1,0 +1,232 @@
+"""Finds a short script that shows a bug, by cutting down the tests that it breaks."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Optional
+
+from ....graders.pytest_patch import confine
+from ....graders.pytest_patch.protection import is_protected
+from . import forks, observe
+from .checks import as_check
+from .definitions import CannotCutError, names_read, source_of
+from .flatten import FlatTest
+from .scripts import Script, shorten
+from .swap import Edit, LiveCode
+
+Outcome = Optional[dict[str, str]]
+
+_MAX_TESTS = 4
+_MAX_CHECKS = 12
+_MAX_LINES = 32
+_MAX_SCRIPT = 1800
+_MAX_OUTPUT = 700
+_SECONDS = 1.0
+_FRESH_SECONDS = 60
+_TEST_MACHINERY = re.compile(r"\b(assert\w*|pytest|unittest\.(?!mock)|conftest)|^from \.", re.M)
+_CHANGEABLE = re.compile(r"0x[0-9a-fA-F]{6,}|/tmp/|\b\d{14,15}\b")
+
+
+@dataclass(frozen=True)
+class Symptom:
+    script: Script
+    observed: dict[str, str]
+    expected: dict[str, str]
+
+
+class Search:
+    def __init__(self, workspace: str, protected: list[str], live: LiveCode, edit: Edit) -> None:
+        self._workspace, self._protected, self._live, self._edit = workspace, protected, live, edit
+
+    def best(self, failures: Sequence[tuple[Any, int]]) -> dict[str, Any]:
+        """Each failure is a test and the line at which it failed. Prefers wrong values."""
+        found: list[dict[str, Any]] = []
+        by_length = sorted(failures, key=lambda failure: _length(*failure))
+        for item, line in by_length[:_MAX_TESTS]:
+            with contextlib.suppress(CannotCutError):
+                found.append(self._cut(item, line, [other for other, _ in failures]))
+                if self._drawbacks(found[-1]) == (False, False, False):
+                    break
+        return {"example": min(found, key=self._drawbacks, default=None)}
+
+    def _drawbacks(self, example: dict[str, Any]) -> tuple[bool, bool, bool]:
+        crashes = bool(example["observed"]["raised"] and not example["expected"]["raised"])
+        named = _has_word(example["script"], self._edit["function"])
+        return not example["hidden_case"], crashes, named
+
+    def _cut(self, item: Any, line: int, failing: Sequence[Any]) -> dict[str, Any]:
+        test = FlatTest(item, self._is_test_module)
+        symptoms = self._symptoms(test, line)
+        first = next(symptoms, None)
+        if first is None:
+            raise CannotCutError
+        script = shorten(first.script, lambda shorter: self._shows(shorter, first))
+        text = script.text()
+        if not self._presentable(text, first, test.name):
+            raise CannotCutError
+        hidden_case = any(_has_other_input(other, item, script) for other in failing) or any(
+            _printing(later.script) != _printing(script)
+            and not (first.observed["raised"] and later.observed == first.observed)
+            for later in symptoms
+        )
+        outcomes = {"observed": first.observed, "expected": first.expected}
+        return {"script": text, "hidden_case": hidden_case, **outcomes}
+
+    def _symptoms(self, test: FlatTest, line: int) -> Iterator[Symptom]:
+        """One for each check that the bug upsets, from the one where the test failed."""
+        checks = [as_check(statement) for statement in test.body]
+        reached = sum((statement.end_lineno or 0) < line for statement in test.body)
+        # A check on a caught exception is best shown by the code that raised it.
+        raising = [i for i, check in enumerate(checks[:reached]) if check.raises]
+        caught = {n for i in raising for n in _names_bound_by_with(test.body[i])}
+        if raising and not caught.isdisjoint(names_read(test.body[reached : reached + 1])):
+            reached = raising[-1]
+        caught = {name for statement in test.body for name in _names_bound_by_with(statement)}
+
+        later = [index for index in range(reached, len(checks)) if checks[index].views]
+        for index in later[:_MAX_CHECKS]:
+            effects = [
+                statement
+                for check in checks[:index]
+                for statement in check.effect
+                if caught.isdisjoint(names_read([statement]))
+            ]
+            for view in checks[index].views[:6]:
+                script = Script(test.imports, [*test.setup, *effects], view).without_unused()
+                expected = _steady(self._observe(script, broken=False), script)
+                if not expected or (expected["raised"] and not checks[index].raises):
+                    continue
+                observed = _steady(self._observe(script, broken=True), script)
+                if observed and observed != expected:
+                    yield Symptom(script, observed, expected)
+                    break
+
+    def _shows(self, script: Script, symptom: Symptom) -> bool:
+        return (
+            self._observe(script, broken=False) == symptom.expected
+            and self._observe(script, broken=True) == symptom.observed
+        )
+
+    def _observe(self, script: Script, *, broken: bool) -> Outcome:
+        text = script.text()
+
+        def work(channel: forks.Channel) -> None:
+            if broken:
+                self._live.apply(self._edit)
+            channel.send(observe.observe(text))
+
+        result = forks.run(work, _SECONDS)
+        return result.records[0] if result.ending == "done" else None
+
+    def _presentable(self, text: str, symptom: Symptom, test: str) -> bool:
+        function, raised = self._edit["function"], symptom.observed["raised"]
+        shown = "\n".join([text, *symptom.observed.values(), *symptom.expected.values()])
+        private = function.startswith("_") and not function.endswith("__")
+        imported = re.findall(r"^\s*(?:from|import) ([\w.]+)", text, re.M)
+        return not (
+            text.count("\n") > _MAX_LINES
+            or len(text) > _MAX_SCRIPT
+            or _TEST_MACHINERY.search(text)
+            or any(self._is_test_module(sys.modules.get(name)) for name in imported)
+            or _has_word(shown, test)
+            or _has_word(shown if private else raised, function)
+            or Path(self._edit["path"]).name in shown
+        )
+
+    def _is_test_module(self, module: ModuleType | None) -> bool:
+        file = getattr(module, "__file__", None) or ""
+        relative = file.removeprefix(f"{self._workspace}/")
+        return relative != file and is_protected(relative, self._protected)
+
+
+def _steady(outcome: Outcome, script: Script) -> Outcome:
+    """The outcome, if it is short and holds no address and not today's date."""
+    if outcome is None:
+        return None
+    text, year = outcome["printed"] + outcome["raised"], time.strftime("%Y")
+    dated = _has_word(text, year) and year not in script.text()
+    short = len(text) <= _MAX_OUTPUT and text.count("\n") <= _MAX_LINES // 2
+    return outcome if short and not dated and not _CHANGEABLE.search(text) else None
+
+
+def _has_word(text: str, word: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
+
+
+def _length(item: Any, line: int) -> int:
+    code = getattr(item.function, "__code__", None)
+    return abs(line - code.co_firstlineno) if code and line else 1000
+
+
+def _names_bound_by_with(statement: ast.stmt) -> list[str]:
+    """`with pytest.raises(...) as caught` binds a name that a script has no way to bind."""
+    if not isinstance(statement, ast.With) or not re.search(
+        r"aises|[wW]arns", ast.unparse(statement.items[0].context_expr)
+    ):
+        return []
+    return [i.optional_vars.id for i in statement.items if isinstance(i.optional_vars, ast.Name)]
+
+
+def _printing(script: Script) -> list[str]:
+    return [ast.dump(statement) for statement in script.shown]
+
+
+def _has_other_input(other: Any, shown: Any, script: Script) -> bool:
+    """Whether another failing test lacks a literal of the script's, so is not the same case."""
+    if other is shown:
+        return False
+    parameters = [getattr(getattr(i, "callspec", None), "params", {}) for i in (other, shown)]
+    same_function = getattr(other.function, "__code__", 0) is getattr(shown.function, "__code__", 1)
+    if same_function:
+        return repr(parameters[0]) != repr(parameters[1])
+    try:
+        theirs = _literals(source_of(other.function)[0].body) | set(
+            map(repr, parameters[0].values())
+        )
+    except CannotCutError:
+        return False
+    ours = _literals([*script.steps, *script.shown])
+    return not ours <= theirs if ours else bool(theirs)
+
+
+def _literals(statements: Sequence[ast.stmt]) -> set[str]:
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    return {repr(node.value) for node in nodes if isinstance(node, ast.Constant)}
+
+
+def observe_afresh(workspace: str, edits: Sequence[Edit], script: str) -> Outcome:
+    """Runs the script as a solver would: on edited files, in a new Python with another seed."""
+    paths = {edit["path"]: Path(workspace, edit["path"]) for edit in edits}
+    originals = {path: path.read_bytes() for path in paths.values()}
+    try:
+        for edit in sorted(edits, key=lambda edit: -edit["start"]):
+            source = paths[edit["path"]].read_bytes()
+            edited = source[: edit["start"]] + edit["text"].encode() + source[edit["end"] :]
+            paths[edit["path"]].write_bytes(edited)
+        done = subprocess.run(
+            [sys.executable, observe.__file__],
+            input=script.encode(),
+            capture_output=True,
+            env={**os.environ, "PYTHONHASHSEED": "2"},
+            preexec_fn=confine.confine,
+            timeout=_FRESH_SECONDS,
+        )
+        outcome: Outcome = json.loads(done.stdout.splitlines()[-1])
+    except (subprocess.TimeoutExpired, ValueError, IndexError):
+        outcome = None
+    finally:
+        confine.kill_descendants()
+        for path, source in originals.items():
+            path.write_bytes(source)
+    return outcome

@@ -1,0 +1,82 @@
+"""The warm test process: collects the tests once, then answers requests, forking for each."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ....graders.pytest_patch import confine, session
+from . import examples
+from .swap import Edit, LiveCode
+from .trials import Trials
+
+HOME = Path("/opt/probe")
+
+
+class Server:
+    """A pytest plug-in that takes over where the tests would be run. A job is a method."""
+
+    def __init__(self, workspace: str, trials: Trials) -> None:
+        self._workspace, self._trials = workspace, trials
+        self._errors: dict[str, str] = {}
+        self._items: dict[str, pytest.Item] = {}
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._errors[report.nodeid] = str(report.longrepr).strip().split("\n")[-1][:300]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        session.config.pluginmanager.unregister(name="terminalreporter")
+        self._items = {item.nodeid: item for item in session.items}
+        while True:
+            request = json.loads((HOME / "requests").read_bytes())
+            reply = getattr(self, request.pop("job"))(**request)
+            (HOME / "replies").write_text(json.dumps(reply))
+
+    def collected(self) -> dict[str, Any]:
+        return {"tests": list(self._items), "errors": self._errors}
+
+    def rehearse(self) -> dict[str, Any]:
+        return self._trials.rehearse(list(self._items.values()))
+
+    def load(self) -> dict[str, Any]:
+        """Takes the survey's findings, which the jobs below need."""
+        plan = json.loads((HOME / "plan.json").read_bytes())
+        for name in plan["modules"]:  # Some are first imported inside a test.
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+        self._tests: list[tuple[str, float, bool]] = plan["tests"]
+        self._protected: list[str] = plan["protected"]
+        self._live = LiveCode(self._workspace)
+        return {}
+
+    def screen(self, edits: list[Edit], tests: str, stop_after: int) -> dict[str, Any]:
+        mask = int(tests, 16)
+        chosen = [
+            (index, self._items[test], seconds)
+            for slow_turn in (False, True)
+            for index, (test, seconds, slow) in enumerate(self._tests)
+            if slow == slow_turn and mask >> index & 1 and test in self._items
+        ]
+        return self._trials.screen(self._live, edits, chosen, stop_after)
+
+    def example(self, edit: Edit, failures: list[tuple[int, int]]) -> dict[str, Any]:
+        search = examples.Search(self._workspace, self._protected, self._live, edit)
+        return search.best([(self._items[self._tests[i][0]], line) for i, line in failures])
+
+    def observe(self, edits: list[Edit], script: str) -> dict[str, Any]:
+        return {"outcome": examples.observe_afresh(self._workspace, edits, script)}
+
+
+def serve(settings: dict[str, Any]) -> None:
+    confine.adopt_orphans()
+    recorder = session.Recorder(None)
+    trials = Trials(recorder)
+    plugins = [recorder, trials, Server(settings["workspace"], trials)]
+    session.run(settings["workspace"], settings["arguments"], plugins)

@@ -1,0 +1,128 @@
+"""Runs collected tests in forks: on the untouched project, or on a mutant."""
+
+from __future__ import annotations
+
+import inspect
+import random
+import time
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import pytest
+
+from ....graders.pytest_patch.session import Recorder
+from . import forks
+from .swap import Edit, LiveCode
+
+_REHEARSAL_SECONDS = 30.0
+_QUICK_SECONDS = 0.1
+_CHANCY_REPEATS = 20
+_CHANCY_NAMES = frozenset(
+    "random randint choice shuffle urandom secrets uuid4 getpid "  # noqa: SIM905
+    "time time_ns monotonic perf_counter now utcnow Thread ThreadPoolExecutor".split()
+)
+
+
+class Trials:
+    """A pytest plug-in, to see each failure's exception."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._error: BaseException | None = None
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+        if call.excinfo is not None and self._error is None:
+            self._error = call.excinfo.value
+
+    def _run(self, items: Sequence[pytest.Item], index: int) -> str:
+        item, self._error = items[index], None
+        following = items[index + 1] if index + 1 < len(items) else None
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        return self._recorder.outcomes.get(item.nodeid, "skipped")
+
+    def rehearse(self, items: Sequence[pytest.Item]) -> dict[str, Any]:
+        """Runs all backwards, the quick ones forwards, and those that use chance many times."""
+        first = self._run_all(items[::-1])
+        outcomes = {test: {record["outcome"]} for test, record in first.items()}
+        quick = [item for item in items if first[item.nodeid]["seconds"] < _QUICK_SECONDS]
+        chancy = [item for item in quick if first[item.nodeid]["chancy"]]
+        for again in (quick, *[chancy] * _CHANCY_REPEATS):
+            for test, record in self._run_all(again).items():
+                outcomes[test].add(record["outcome"])
+        return {
+            "outcomes": {test: sorted(seen) for test, seen in outcomes.items()},
+            "first_error": next((r["error"] for r in first.values() if r.get("error")), ""),
+            "seconds": {test: record["seconds"] for test, record in first.items()},
+        }
+
+    def _run_all(self, items: Sequence[pytest.Item]) -> dict[str, dict[str, Any]]:
+        """A test that hangs or ends the process is `fatal`, and the rest go on in a new fork."""
+        records: list[dict[str, Any]] = []
+
+        def work(channel: forks.Channel) -> None:
+            for index in range(len(records), len(items)):
+                channel.allow(_REHEARSAL_SECONDS)
+                state, start = random.getstate(), time.perf_counter()
+                outcome = self._run(items, index)
+                seconds = time.perf_counter() - start
+                names = getattr(_code(items[index]), "co_names", ())
+                chancy = random.getstate() != state or not _CHANCY_NAMES.isdisjoint(names)
+                error = f"{type(self._error).__name__}: {self._error}"[:200] if self._error else ""
+                channel.send(
+                    {"outcome": outcome, "seconds": seconds, "chancy": chancy, "error": error}
+                )
+
+        while len(records) < len(items):
+            result = forks.run(work, _REHEARSAL_SECONDS)
+            records += result.records
+            if result.ending != "done":
+                records.append({"outcome": "fatal", "seconds": _REHEARSAL_SECONDS, "chancy": False})
+        return {item.nodeid: record for item, record in zip(items, records)}
+
+    def screen(
+        self,
+        live: LiveCode,
+        edits: Sequence[Edit],
+        tests: Sequence[tuple[int, pytest.Item, float]],
+        stop_after: int,
+    ) -> dict[str, Any]:
+        """Each test comes with its number and the time that it is allowed."""
+        items = [item for _, item, _ in tests]
+
+        def work(channel: forks.Channel) -> None:
+            try:
+                for edit in edits:
+                    live.apply(edit)
+            except ValueError:
+                channel.send({"test": -1, "error": "NameError", "entered": True, "line": 0})
+                return
+            failed = 0
+            for index, (number, item, seconds) in enumerate(tests):
+                channel.allow(seconds)
+                if self._run(items, index) != "passed":
+                    channel.send({"test": number, **self._describe(item, edits)})
+                    failed += 1
+                    if failed == stop_after or isinstance(self._error, (NameError, MemoryError)):
+                        return
+
+        result = forks.run(work, _REHEARSAL_SECONDS)
+        return {"ending": result.ending, "failures": result.records}
+
+    def _describe(self, item: pytest.Item, edits: Sequence[Edit]) -> dict[str, Any]:
+        frames = list(traceback.walk_tb(self._error.__traceback__ if self._error else None))
+        test = _code(item)
+        return {
+            "error": type(self._error).__name__,
+            "line": next((line for frame, line in frames if frame.f_code is test), 0),
+            "entered": any(
+                frame.f_code.co_name == edit["function"]
+                and frame.f_code.co_filename.endswith(f"/{edit['path']}")
+                for frame, _ in frames
+                for edit in edits
+            ),
+        }
+
+
+def _code(item: Any) -> object:
+    return getattr(inspect.unwrap(item.function), "__code__", None)

@@ -1,0 +1,179 @@
+"""A Python project, built and surveyed, with warm test processes to try changes on."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator, Callable, MutableMapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from boatyard.sandbox import Runtime
+from boatyard.sources.repository import Repository
+from boatyard.task.errors import BuildError, ProjectError
+from boatyard.toolchains.python import survey as surveys
+from boatyard.toolchains.python.image import base
+from boatyard.toolchains.python.image.dockerfile import Image, Pins, write_context
+from boatyard.toolchains.python.image.pinning import find_pins, install_failure
+from boatyard.toolchains.python.needs import find_needs
+from boatyard.toolchains.python.pytest_command import PytestCommand, parse_test_command
+from boatyard.toolchains.python.survey import Survey
+from boatyard.toolchains.python.warm import Probe, stage_probe
+
+_CHOOSE_TESTS = "Tasks are built on tests. If it has some, name them: --test-command 'pytest PATH'."
+_SLOW_TEST = 0.02
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user says about the environment, in place of what would be worked out."""
+
+    base_image: str | None = None
+    install_command: str | None = None
+    test_command: str | None = None
+    dockerfile: Path | None = None
+
+
+class Project:
+    """`memory` keeps what was measured, so that a resumed run builds on the same findings."""
+
+    image: Image
+    pins: Pins
+    survey: Survey
+
+    def __init__(
+        self, repository: Repository, overrides: Overrides, runtime: Runtime, scratch: Path
+    ) -> None:
+        self.repository = repository
+        self.command: PytestCommand = parse_test_command(overrides.test_command, repository.files)
+        _require_tests(repository, overrides)
+        needs = find_needs(repository.root, repository.files)
+        start = _base(overrides, needs.python)
+        self.image = Image(
+            start, needs, repository.archive, repository.version, overrides.install_command
+        )
+        self._runtime, self._scratch = runtime, scratch
+        self._sandboxes = contextlib.AsyncExitStack()
+        self._idle: list[Probe] = []
+
+    async def prepare(self, memory: MutableMapping[str, str], stage: Callable[[str], None]) -> None:
+        if "pins" not in memory:
+            stage("Installing the project (the first run also builds a base image)")
+            pins = await find_pins(self.image, self._runtime, self._scratch)
+            memory["pins"] = pins.model_dump_json()
+        self.pins = Pins.model_validate_json(memory["pins"])
+
+        stage("Building the image with pinned versions")
+        self._context = write_context(self._scratch / "image", self.image.files(self.pins))
+        self._staged = stage_probe(self._scratch / "probe")
+        try:
+            probe = await self._serve()
+        except BuildError as error:
+            raise install_failure(error) from error
+
+        if "survey" not in memory:
+            stage("Running the tests on the untouched project")
+            memory["survey"] = (await self._survey(probe)).model_dump_json()
+        self.survey = Survey.model_validate_json(memory["survey"])
+        self._idle.append(await self._load(probe))
+
+    async def close(self) -> None:
+        await self._sandboxes.aclose()
+
+    @contextlib.asynccontextmanager
+    async def probe(self) -> AsyncIterator[Probe]:
+        """A warm process for the caller alone. One that is interrupted is not used again."""
+        probe = self._idle.pop() if self._idle else await self._load(await self._serve())
+        yield probe
+        self._idle.append(probe)
+
+    def read(self, path: str) -> bytes:
+        return (self.repository.root / path).read_bytes()
+
+    def _settings(self) -> dict[str, object]:
+        return {
+            "workspace": self.image.base.workspace,
+            "arguments": self.command.arguments,
+            "variables": dict(self.command.variables),
+        }
+
+    async def _serve(self) -> Probe:
+        sandbox = await self._sandboxes.enter_async_context(self._runtime.open(self._context))
+        probe = Probe(sandbox, self._staged)
+        await probe.install(self._settings())
+        await probe.serve()
+        return probe
+
+    async def _load(self, probe: Probe) -> Probe:
+        survey = self.survey
+        # A mutant counts as hung once a test takes several times its usual time.
+        tests = [(t.id, 0.4 + 5 * t.seconds, t.cost > _SLOW_TEST) for t in survey.tests]
+        plan = {"tests": tests, "modules": survey.modules, "protected": survey.protected}
+        await probe.put("plan.json", plan)
+        await probe.ask("load")
+        return probe
+
+    async def _survey(self, probe: Probe) -> Survey:
+        collected = await probe.ask("collected")
+        tests, errors = collected["tests"], collected["errors"]
+        if not tests:
+            first = "".join(f": {file}: {error}" for file, error in list(errors.items())[:1])
+            raise ProjectError(
+                f"pytest found no tests that it can load{first}",
+                "Add what is missing with --install-command." if errors else _CHOOSE_TESTS,
+            )
+        protected = surveys.protected_paths([*tests, *errors])
+
+        async def record_coverage(chosen: list[str]) -> dict[str, Any]:
+            async with self._runtime.open(self._context) as sandbox:
+                recorder = Probe(sandbox, self._staged)
+                extra = {"tests": chosen, "protected": protected, "unguarded": []}
+                await recorder.install(self._settings() | extra)
+                return await recorder.survey()
+
+        recording = asyncio.create_task(record_coverage(tests))
+        try:
+            rehearsal = await probe.ask("rehearse")
+            safe = [test for test, seen in rehearsal["outcomes"].items() if "fatal" not in seen]
+            if len(safe) == len(tests):
+                await asyncio.wait([recording])
+        finally:
+            recording.cancel()
+            await asyncio.gather(recording, return_exceptions=True)
+        if not any(seen == ["passed"] for seen in rehearsal["outcomes"].values()):
+            raise ProjectError(
+                f"None of the project's {len(tests)} tests passes in a sandbox with no network"
+                + (f": {rehearsal['first_error']}" if rehearsal["first_error"] else "."),
+                "Add what is missing with --install-command, or choose tests with --test-command.",
+            )
+        # A test that hangs or ends its process takes the recording with it.
+        run = recording.result() if len(safe) == len(tests) else await record_coverage(safe)
+        survey = surveys.combine(protected, len(errors), rehearsal, run)
+        surveys.check_imports(survey, run["modules"], self.repository.files)
+        return survey
+
+
+def _require_tests(repository: Repository, overrides: Overrides) -> None:
+    """Says so at once, and not after a build."""
+    python = [file for file in repository.files if file.endswith(".py")]
+    if not python:
+        raise ProjectError(
+            f"{repository.source} has no Python files.", "Name a Python project's top folder."
+        )
+    named = any(re.search(r"test|spec|check", file, re.IGNORECASE) for file in python)
+    if not named and overrides.test_command is None:
+        release = repository.source.startswith("pypi:")
+        raise ProjectError(
+            f"{repository.source} has no tests.",
+            "Its source release leaves them out; name its git URL." if release else _CHOOSE_TESTS,
+        )
+
+
+def _base(overrides: Overrides, python: str) -> base.Base:
+    if overrides.dockerfile and overrides.base_image:
+        raise ProjectError("--dockerfile and --base-image both name a base.", "Give only one.")
+    if overrides.dockerfile:
+        return base.from_dockerfile(overrides.dockerfile)
+    if overrides.base_image:
+        return base.from_image(overrides.base_image)
+    return base.for_python(python)

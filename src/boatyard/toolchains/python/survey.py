@@ -1,0 +1,133 @@
+"""What is known of the untouched project's tests: which are sound, and what each one reaches."""
+
+import math
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel
+
+from boatyard.graders.pytest_patch.protection import is_protected
+from boatyard.task.errors import ProjectError
+
+_TEST_FOLDER = re.compile(r"_*(unit_?)?(tests?|testing|testsuite|specs?)_*", re.IGNORECASE)
+_SECONDS_PER_TEST = 1e-3
+_SECONDS_PER_STEP = 2e-7
+
+
+class Test(BaseModel, frozen=True):
+    """`file` and `line` are where its function is written.
+
+    `seconds` was measured. `cost` estimates the same from what the test does, so that
+    choices made with it do not change with the machine's load.
+    """
+
+    __test__ = False
+
+    id: str
+    file: str
+    line: int
+    seconds: float
+    cost: float
+
+
+class Survey(BaseModel, frozen=True):
+    """A set of tests is a number, whose bit `i` stands for `tests[i]`."""
+
+    tests: tuple[Test, ...]
+    sound_tests: str
+    left_out: Mapping[str, int]
+    reached: Mapping[str, Mapping[int, str]]
+    at_import: Mapping[str, frozenset[int]]
+    modules: tuple[str, ...]
+    protected: tuple[str, ...]
+    tolerated: tuple[str, ...]
+
+    @property
+    def sound(self) -> int:
+        return int(self.sound_tests, 16)
+
+    def reaching(self, path: str, lines: Iterable[int] | None = None) -> int:
+        """The sound tests that run any of these lines, or any line of the file."""
+        masks, found = self.reached.get(path, {}), 0
+        for line in masks if lines is None else lines:
+            found |= int(masks.get(line, "0"), 16)
+        return found & self.sound
+
+
+def members(tests: int) -> Iterator[int]:
+    return (index for index, bit in enumerate(reversed(f"{tests:b}")) if bit == "1")
+
+
+def protected_paths(tests: Iterable[str]) -> tuple[str, ...]:
+    """Each test's folder of tests or, where it lies among the source, just its file."""
+    paths = set()
+    for file in {test.partition("::")[0] for test in tests}:
+        parts = PurePosixPath(file).parts
+        depth = next((i for i, part in enumerate(parts) if _TEST_FOLDER.fullmatch(part)), None)
+        paths.add(file if depth is None else "/".join(parts[: depth + 1]))
+    return tuple(sorted(paths))
+
+
+def combine(
+    protected: tuple[str, ...], unreadable: int, rehearsal: dict[str, Any], run: dict[str, Any]
+) -> Survey:
+    """A test is sound if it passed in every rehearsal and in the run that recorded coverage."""
+    verdicts = {
+        test: _verdict({*outcomes, run["outcomes"].get(test, "missing")})
+        for test, outcomes in rehearsal["outcomes"].items()
+    }
+    tests = tuple(_test(seen, rehearsal["seconds"].get(seen["id"], 0.0)) for seen in run["tests"])
+    sound = sum(1 << i for i, test in enumerate(tests) if verdicts.get(test.id) == "sound")
+    left_out = Counter(verdict for verdict in verdicts.values() if verdict != "sound")
+    return Survey(
+        tests=tests,
+        sound_tests=f"{sound:x}",
+        left_out=dict(sorted((left_out + Counter(files_not_collected=unreadable)).items())),
+        reached=run["reached"],
+        at_import=run["at_import"],
+        modules=tuple(name for name, file in run["modules"].items() if file in run["reached"]),
+        protected=protected,
+        tolerated=tuple(run["irregular"]),
+    )
+
+
+def _verdict(outcomes: set[str]) -> str:
+    if outcomes == {"passed"}:
+        return "sound"
+    if "passed" in outcomes:
+        return "flaky"
+    return "failing" if outcomes & {"failed", "fatal"} else "skipped"
+
+
+def _test(seen: dict[str, Any], seconds: float) -> Test:
+    estimate = _SECONDS_PER_TEST + seen["steps"] * _SECONDS_PER_STEP + seen["slept"]
+    cost = _SECONDS_PER_TEST * 2 ** round(math.log2(estimate / _SECONDS_PER_TEST))
+    if seconds > max(1.0, 16 * cost):  # Its time goes to compiled code, or to other processes.
+        cost = 4.0
+    return Test(id=seen["id"], file=seen["file"], line=seen["line"], seconds=seconds, cost=cost)
+
+
+def check_imports(survey: Survey, modules: Mapping[str, str], files: Sequence[str]) -> None:
+    """Proves that the tests run the repository's copy of the code, not an installed one."""
+    own = {
+        found[1]
+        for file in files
+        if (found := re.fullmatch(r"(?:src/|lib/)?(\w+)(?:/__init__)?\.py", file))
+        and not is_protected(file, survey.protected)
+    } - sys.stdlib_module_names
+    elsewhere = sorted(name for name in own if modules.get(name, "").startswith("/"))
+    if elsewhere:
+        raise ProjectError(
+            f"The tests import {elsewhere[0]} from {modules[elsewhere[0]]}, "
+            "not from the repository, so no change to the repository could affect them.",
+            "Install the project in place: --install-command 'pip install -e .'",
+        )
+    if not any(survey.reaching(path) for path in survey.reached):
+        raise ProjectError(
+            "No passing test calls a Python function of the repository.",
+            "Choose other tests with --test-command, or install the project with `pip install -e`.",
+        )
