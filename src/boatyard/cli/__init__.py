@@ -1,0 +1,54 @@
+"""The command line. A command parses, calls the library and prints."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from boatyard.cli.generate import generate
+from boatyard.cli.recipes import recipes
+from boatyard.task.errors import BoatyardError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(generate)
+app.command()(recipes)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"boatyard {version('boatyard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Make Harbor tasks whose rewards can be trusted."""
+
+
+def main() -> None:
+    # Without this, importing LiteLLM, as Harbor does, goes out to the network.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app()
+    except BoatyardError as error:
+        print(f"error: {error}", file=sys.stderr)
+        if "--json" in sys.argv:
+            import json
+
+            print(json.dumps({"error": error.cause, "next_step": error.next_step}))
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Runs a recipe: workers, quotas, checks, the journal and resume."""

@@ -9,9 +9,11 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from boatyard.task.atomic import replace_text
+from boatyard.task.label import Label
 from boatyard.task.shared_files import SharedFiles
 
 FORMAT_VERSION = 1
+_UNVERIFIED = {"status": "unverified"}
 
 
 class Provenance(BaseModel):
@@ -49,7 +51,7 @@ class Draft:
     agent_seconds: float = 1800.0
     memory_mb: int = 4096
 
-    def write(self, folder: Path, shared: SharedFiles) -> None:
+    def write(self, folder: Path, shared: SharedFiles, label: Label | None = None) -> None:
         """Writes task.toml last, so that any folder that has one is a whole task."""
         folder.mkdir(parents=True)
         for name, content in {"instruction.md": self.instruction.encode(), **self.files}.items():
@@ -61,9 +63,9 @@ class Draft:
             else:
                 path.write_bytes(content)
                 path.chmod(0o755 if executable else 0o644)
-        replace_text(folder / "task.toml", self._config())
+        replace_text(folder / "task.toml", self._config(label))
 
-    def _config(self) -> str:
+    def _config(self, label: Label | None) -> str:
         collect = tomlkit.string(f"\n{self.collect}", literal=True, multiline=True)
         return tomlkit.dumps(
             {
@@ -83,7 +85,7 @@ class Draft:
                 "metadata": {
                     "boatyard": {
                         **self.provenance.model_dump(mode="json"),
-                        "evaluation": {"status": "unverified"},
+                        "evaluation": label.model_dump(mode="json") if label else _UNVERIFIED,
                     }
                 },
             }

@@ -8,10 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from boatyard.task.atomic import replace_text
 from boatyard.task.errors import BoatyardError
 from boatyard.task.shared_files import file_digest
 
@@ -55,14 +53,6 @@ def task_digest(task: Path) -> str:
 def read_label(task: Path) -> Label:
     """The label as it was stored; `unverified` for a task that has none."""
     return Label.model_validate(_boatyard_table(_read_config(task)).get("evaluation", {}))
-
-
-def write_label(task: Path, label: Label) -> None:
-    path = task / "task.toml"
-    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    table = document.setdefault("metadata", {}).setdefault("boatyard", {})
-    table["evaluation"] = label.model_dump(mode="json")
-    replace_text(path, tomlkit.dumps(document))
 
 
 def _read_config(task: Path) -> dict[str, Any]:

@@ -1,0 +1,54 @@
+"""Shows a run's progress on stderr: bars on a terminal, and a few plain lines in a log."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from rich import progress as bars
+from rich.console import Console
+
+from boatyard.engine.summary import Progress
+
+_LOG_SECONDS = 10
+
+
+@contextlib.contextmanager
+def progress_display(limit: int | None) -> Iterator[Callable[[Progress], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _Lines().show
+        return
+    columns = (
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[count]}"),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(*columns, console=console, transient=True) as display:
+        tasks = display.add_task("Starting", total=None, count="")
+        candidates = display.add_task("Candidates tried", visible=False, count="")
+
+        def show(now: Progress) -> None:
+            display.update(tasks, description=now.stage)
+            if now.total:
+                count = f"{now.retained}/{limit}" if limit else str(now.retained)
+                display.update(tasks, total=limit, completed=now.retained, count=count)
+                count = f"{now.tried}/{now.total}"
+                display.update(
+                    candidates, total=now.total, completed=now.tried, count=count, visible=True
+                )
+
+        yield show
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._stage, self._at = "", 0.0
+
+    def show(self, now: Progress) -> None:
+        if now.stage != self._stage or time.monotonic() - self._at > _LOG_SECONDS:
+            self._stage, self._at = now.stage, time.monotonic()
+            counts = f": {now.retained} verified, {now.tried} of {now.total} candidates tried"
+            print(now.stage + (counts if now.total else ""), file=sys.stderr, flush=True)

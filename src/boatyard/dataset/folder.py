@@ -1,0 +1,116 @@
+"""Adds tasks to a folder, so that it holds only whole ones whenever the process is stopped."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from boatyard.dataset.manifest import MANIFEST, Manifest, RunEntry, TaskEntry, read_manifest
+from boatyard.task.draft import Draft
+from boatyard.task.errors import OutputError
+from boatyard.task.label import Label, task_digest
+from boatyard.task.shared_files import SharedFiles
+
+STATE = ".boatyard"
+
+
+class Dataset:
+    """Open one with `open_dataset`, which holds the folder's lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.state = folder, folder / STATE
+        self._incoming, self._pending = self.state / "incoming", self.state / "manifest.pending"
+        self._shared = SharedFiles(self.state / "shared")
+        self._finish_landing()
+        manifest = read_manifest(folder)
+        present = tuple(task for task in manifest.tasks if (folder / task.name).is_dir())
+        self.manifest = manifest.model_copy(update={"tasks": present})
+
+    def is_taken(self, name: str) -> bool:
+        return os.path.lexists(self.folder / name)
+
+    def add(self, draft: Draft, label: Label, run: RunEntry) -> None:
+        """All that needs disk space is done first. Two renames then publish task and manifest."""
+        origin = draft.provenance
+        entry = TaskEntry(
+            name=draft.name,
+            run=run.id,
+            status=label.status,
+            digest=label.digest,
+            source=origin.source,
+            revision=origin.revision,
+            licence=origin.licence,
+            tags=origin.tags,
+        )
+        try:
+            draft.write(self._incoming, self._shared, label)
+            if task_digest(self._incoming) != label.digest:
+                raise OutputError(f"{draft.name} changed after it was checked.", "Use --resume.")
+            manifest = self._prepare(run, entry)
+            self._incoming.rename(self.folder / draft.name)
+        finally:
+            self._discard_incoming()
+        self._publish(manifest)
+
+    def record(self, run: RunEntry) -> None:
+        self._publish(self._prepare(run))
+
+    def _prepare(self, run: RunEntry, *tasks: TaskEntry) -> Manifest:
+        runs = {entry.id: entry for entry in (*self.manifest.runs, run)}
+        manifest = self.manifest.model_copy(
+            update={"runs": tuple(runs.values()), "tasks": (*self.manifest.tasks, *tasks)}
+        )
+        self._pending.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        return manifest
+
+    def _publish(self, manifest: Manifest) -> None:
+        self._pending.replace(self.folder / MANIFEST)
+        self.manifest = manifest
+
+    def _discard_incoming(self) -> None:
+        (self._incoming / "task.toml").unlink(missing_ok=True)
+        shutil.rmtree(self._incoming, ignore_errors=True)
+
+    def _finish_landing(self) -> None:
+        """Completes a landing that was stopped between its two renames, and undoes any other."""
+        with contextlib.suppress(FileNotFoundError, ValidationError):
+            pending = Manifest.model_validate_json(self._pending.read_bytes())
+            landed = all((self.folder / task.name).is_dir() for task in pending.tasks[-1:])
+            if landed and not self._incoming.exists():
+                self._publish(pending)
+        self._pending.unlink(missing_ok=True)
+        self._discard_incoming()
+
+
+@contextlib.contextmanager
+def open_dataset(folder: Path) -> Iterator[Dataset]:
+    """A run that ends having recorded nothing leaves nothing behind."""
+    state = folder / STATE
+    created = [path for path in (state, *state.parents) if not os.path.lexists(path)]
+    try:
+        read_manifest(folder)
+        state.mkdir(parents=True, exist_ok=True)
+        lock = (state / "lock").open("w")
+    except OSError as error:
+        raise OutputError(
+            f"{folder} cannot be written to: {error.strerror}.", "Name another folder with --out."
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OutputError(
+                f"Another run is writing to {folder}.", "Wait for it, or use another folder."
+            ) from None
+        try:
+            yield Dataset(folder)
+        finally:
+            if created and not (folder / MANIFEST).exists():
+                shutil.rmtree(state, ignore_errors=True)
+                for path in created[1:]:
+                    with contextlib.suppress(OSError):
+                        path.rmdir()

@@ -1,0 +1,63 @@
+"""`_corpus_manifest.json`: what a folder holds, and which runs put it there."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from boatyard.task.errors import OutputError
+from boatyard.task.label import Status
+
+MANIFEST = "_corpus_manifest.json"
+FORMAT_VERSION = 1
+
+
+class TaskEntry(BaseModel, frozen=True):
+    """`name` is also the task's folder."""
+
+    name: str
+    run: str
+    status: Status
+    digest: str
+    source: str
+    revision: str
+    licence: str
+    tags: tuple[str, ...]
+
+
+class RunEntry(BaseModel, frozen=True):
+    """`complete` is true once the run has reached its limit, or its last candidate."""
+
+    id: str
+    recipe: str
+    source: str
+    seed: int
+    complete: bool
+    dropped: Mapping[str, int]
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal["boatyard-corpus"]
+    format_version: int
+    runs: tuple[RunEntry, ...] = ()
+    tasks: tuple[TaskEntry, ...] = ()
+
+
+EMPTY = Manifest(format="boatyard-corpus", format_version=FORMAT_VERSION)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """An empty manifest, for a folder that has none."""
+    path = folder / MANIFEST
+    if not path.exists():
+        return EMPTY
+    try:
+        manifest = Manifest.model_validate_json(path.read_bytes().decode("utf-8-sig"))
+    except (ValidationError, UnicodeError, IsADirectoryError):
+        raise OutputError(
+            f"{path} is damaged, or is not Boatyard's.", "Move it away, or use another folder."
+        ) from None
+    if manifest.format_version > FORMAT_VERSION:
+        raise OutputError(f"{path} was written by a newer Boatyard.", "Upgrade Boatyard.")
+    return manifest

@@ -1,0 +1,165 @@
+"""The main job: a source goes in, and verified tasks come out."""
+
+import asyncio
+import contextlib
+import dataclasses
+import errno
+import hashlib
+import json
+import math
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from boatyard.dataset.folder import Dataset, open_dataset
+from boatyard.dataset.manifest import RunEntry
+from boatyard.engine.journal import Journal
+from boatyard.engine.run import Run
+from boatyard.engine.scratch import scratch_folder
+from boatyard.engine.summary import Progress, Summary
+from boatyard.recipes.contract import Context, Settings
+from boatyard.recipes.registry import load_recipe
+from boatyard.sandbox import Runtime
+from boatyard.task.errors import BoatyardError, OutputError
+from boatyard.task.shared_files import file_digest
+
+MAX_WORKERS = 256
+
+
+def generate(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    recipe: str = "swe_smith",
+    limit: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    resume: bool = False,
+    settings: Settings | None = None,
+    runtime: Runtime | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Summary:
+    """Adds verified tasks to `out`: the first `limit` that pass, in seed order, or all.
+
+    Raises BoatyardError for anything that the caller can mend. From a running event loop,
+    call it through `asyncio.to_thread`.
+    """
+    started = time.monotonic()
+    source, folder = os.fspath(source), Path(out).expanduser().absolute()
+    settings, report = settings or Settings(), progress or (lambda _: None)
+    workers = min(_cpus(), 32) if workers is None else workers
+    _check_numbers(limit, workers, settings)
+    chosen = load_recipe(recipe)
+    run_id = _run_id(recipe, source, seed, settings)
+
+    async def work_in(dataset: Dataset, journal: Journal, scratch: Path) -> Summary:
+        resolved = await (runtime or Runtime()).resolve()
+        context = Context(
+            source, seed, settings, resolved, scratch, journal, lambda text: report(Progress(text))
+        )
+        async with chosen.open(context) as work:
+            entry = RunEntry(
+                id=run_id, recipe=recipe, source=work.source, seed=seed, complete=False, dropped={}
+            )
+            run = Run(entry, context, work, dataset, journal)
+            await run.go(limit, workers, report)
+        problems = (
+            f"{reason}, for example: {text}" for reason, text in run.problems.items() if text
+        )
+        return Summary(
+            out=folder,
+            recipe=recipe,
+            source=work.source,
+            retained_tasks=len(run.tasks),
+            tasks=tuple(run.tasks),
+            candidates=run.tried,
+            dropped=dict(run.dropped.most_common()),
+            tests=work.counts,
+            notes=(*work.notes, *problems),
+            cost_usd=0.0,
+            seconds=round(time.monotonic() - started, 1),
+        )
+
+    with (
+        _plain_disk_errors(folder),
+        open_dataset(folder) as dataset,
+        contextlib.closing(Journal(dataset.state / "journal.sqlite", run_id)) as journal,
+        scratch_folder() as scratch,
+    ):
+        _begin(dataset, journal, run_id, resume)
+        return asyncio.run(work_in(dataset, journal, scratch))
+
+
+def _cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _check_numbers(limit: int | None, workers: int, settings: Settings) -> None:
+    if limit is not None and limit < 1:
+        raise BoatyardError("--limit must be at least 1.", "Leave it out to try every candidate.")
+    if not 1 <= workers <= MAX_WORKERS:
+        raise BoatyardError(f"--workers must be from 1 to {MAX_WORKERS}.")
+    if not 0 <= settings.regression_seconds < math.inf:
+        raise BoatyardError("--regression-seconds must be a number, 0 or more.")
+    if settings.regression not in ("covering", "all"):
+        raise BoatyardError("--regression must be `covering` or `all`.")
+
+
+def _run_id(recipe: str, source: str, seed: int, settings: Settings) -> str:
+    """Settings left at their defaults do not count, so that a later release may add more."""
+    defaults = dataclasses.asdict(Settings())
+    given = {k: v for k, v in dataclasses.asdict(settings).items() if v != defaults[k]}
+    if settings.dockerfile and settings.dockerfile.is_file():
+        given["dockerfile"] = file_digest(settings.dockerfile)
+    path = Path(source).expanduser()
+    origin = str(path.resolve()) if os.path.isdir(path) else source  # noqa: PTH112
+    identity = json.dumps([recipe, origin, seed, given], sort_keys=True, default=str)
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+def _begin(dataset: Dataset, journal: Journal, run_id: str, resume: bool) -> None:
+    runs = dataset.manifest.runs
+    if run_id not in (run.id for run in runs):
+        if resume and (unfinished := next((run for run in runs if not run.complete), None)):
+            raise OutputError(
+                f"The unfinished run in {dataset.folder} has another source, seed or settings: "
+                f"{unfinished.source}, seed {unfinished.seed}.",
+                "Repeat its command to resume it, or leave out --resume to add a new run.",
+            )
+        journal.forget()
+    elif not resume:
+        raise OutputError(
+            f"{dataset.folder} already holds a run with this source, seed and settings.",
+            "Add --resume to go on with it, or use another --seed or --out.",
+        )
+    elif not journal and any(task.run == run_id for task in dataset.manifest.tasks):
+        raise OutputError(
+            f"The journal in {dataset.state} is gone, so this run cannot be resumed.",
+            "Its tasks are good. For more, start a new run with another --seed.",
+        )
+
+
+@contextlib.contextmanager
+def _plain_disk_errors(folder: Path) -> Iterator[None]:
+    hint = "The tasks made so far are whole. Free some space, then run again with --resume."
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OutputError(f"The disk is full: {error.filename or folder}", hint) from error
+        if error.errno in (errno.EACCES, errno.EROFS):
+            raise OutputError(
+                f"{error.filename}: {error.strerror}.",
+                "Check its permissions; BOATYARD_CACHE moves the cache, and --out the tasks.",
+            ) from error
+        raise
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):
+            raise OutputError(
+                f"The journal in {folder} cannot be written: {error}", hint
+            ) from error
+        raise OutputError(
+            f"The journal in {folder} is damaged: {error}", "Its tasks are good. Use another --out."
+        ) from error

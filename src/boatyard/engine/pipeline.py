@@ -1,0 +1,127 @@
+"""Works on many candidates at once, yet decides each in seed order.
+
+So the outcome depends neither on the number of workers nor on where a run was stopped.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from boatyard.engine.quotas import Quotas
+from boatyard.recipes.contract import Candidate, Proposal
+from boatyard.task.draft import Draft
+from boatyard.task.label import Label
+from boatyard.task.reasons import Reason
+
+_LOOKAHEAD_PER_WORKER = 200
+
+
+@dataclass(frozen=True)
+class Checked:
+    draft: Draft
+    label: Label
+    quotas: tuple[str, ...]
+
+
+@dataclass
+class _Slot:
+    """`job` is first the attempt and then, once the slot is admitted, the check."""
+
+    candidate: Candidate
+    job: asyncio.Future[Any]
+
+
+class Pipeline:
+    """`room` says how many more tasks are wanted; no more drafts than that are being checked."""
+
+    def __init__(
+        self,
+        candidates: Iterator[Candidate],
+        quotas: Quotas,
+        check: Callable[[Draft], Awaitable[Label]],
+        room: Callable[[], float],
+        workers: int,
+    ) -> None:
+        self._candidates, self._quotas, self._check = candidates, quotas, check
+        self._room, self._workers = room, workers
+        self._turns = asyncio.Semaphore(workers)
+        self._attempting: deque[_Slot] = deque()
+        self._admitted: deque[_Slot] = deque()
+        self._running: set[asyncio.Future[Any]] = set()
+        self._checking = self._proposed = self._open_attempts = 0
+        self._exhausted = False
+
+    async def results(self) -> AsyncGenerator[tuple[Candidate, Checked | Reason]]:
+        try:
+            while self._room() > 0:
+                self._admit()
+                if self._admitted and self._admitted[0].job.done():
+                    slot = self._admitted.popleft()
+                    self._checking -= isinstance(slot.job.result(), Checked)
+                    yield slot.candidate, slot.job.result()
+                    continue
+                self._start_attempts()
+                self._running = {job for job in self._running if not job.done()}
+                if self._running:
+                    await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+                elif self._exhausted and not self._attempting and not self._admitted:
+                    return
+        finally:
+            jobs = [slot.job for slot in (*self._attempting, *self._admitted)]
+            for job in jobs:
+                job.cancel()
+            await asyncio.gather(*jobs, return_exceptions=True)
+
+    def _start_attempts(self) -> None:
+        while (
+            self._open_attempts < self._workers
+            and self._checking + self._proposed < self._room()
+            and len(self._attempting) + len(self._admitted) < _LOOKAHEAD_PER_WORKER * self._workers
+        ):
+            candidate = next(self._candidates, None)
+            if candidate is None:
+                self._exhausted = True
+                return
+            self._open_attempts += 1
+            self._attempting.append(_Slot(candidate, self._start(self._attempt(candidate))))
+
+    async def _attempt(self, candidate: Candidate) -> Proposal | Reason:
+        try:
+            async with self._turns:
+                # A quota that is full now will be full at this candidate's turn as well.
+                counted = (quota for quota in candidate.quotas if quota.share is None)
+                result = self._quotas.refusal(counted) or await candidate.attempt()
+        finally:
+            self._open_attempts -= 1
+        self._proposed += isinstance(result, Proposal)
+        return result
+
+    def _admit(self) -> None:
+        while self._attempting and self._attempting[0].job.done() and self._checking < self._room():
+            slot = self._attempting.popleft()
+            result: Proposal | Reason = slot.job.result()
+            claimed = slot.candidate.quotas
+            if isinstance(result, Proposal):
+                self._proposed -= 1
+                claimed += result.quotas
+            result = self._quotas.refusal(claimed) or result
+            if isinstance(result, Proposal):
+                keys = tuple(quota.key for quota in claimed)
+                self._quotas.admit(keys)
+                self._checking += 1
+                slot.job = self._start(self._checked(result.draft, keys))
+            else:
+                slot.job = asyncio.Future()
+                slot.job.set_result(result)
+            self._admitted.append(slot)
+
+    async def _checked(self, draft: Draft, keys: tuple[str, ...]) -> Checked:
+        async with self._turns:
+            return Checked(draft, await self._check(draft), keys)
+
+    def _start(self, work: Awaitable[Any]) -> asyncio.Future[Any]:
+        job = asyncio.ensure_future(work)
+        self._running.add(job)
+        return job

@@ -1,0 +1,45 @@
+"""A run's working folder, in the cache. One that a killed run left is cleared by the next."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from boatyard.sandbox import cache_dir
+
+_MIN_FREE_BYTES = 32 << 20
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    parent = cache_dir() / "runs"
+    parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        with _locked(parent, wait=True):
+            for other in parent.iterdir():
+                with contextlib.suppress(OSError), _locked(other, wait=False):
+                    shutil.rmtree(other)
+            folder = Path(tempfile.mkdtemp(dir=parent))
+            stack.enter_context(_locked(folder, wait=False))
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield folder
+
+
+def require_space(folder: Path) -> None:
+    """On a full disk good tasks fail their checks, and no such verdict may be recorded."""
+    if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent.parent))
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, *, wait: bool) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)

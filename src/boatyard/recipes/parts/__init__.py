@@ -1,0 +1,1 @@
+"""Steps that are not particular to one recipe."""

@@ -1,0 +1,132 @@
+"""Assembles a task in which a Python project is broken, and hidden tests grade the repair."""
+
+import hashlib
+import json
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from boatyard.graders import pytest_patch
+from boatyard.graders.pytest_patch.protection import is_protected
+from boatyard.recipes.contract import Context
+from boatyard.task.draft import Draft, Provenance
+from boatyard.task.patch import FileChange, make_patch
+from boatyard.toolchains.python.hiding import TestFile
+from boatyard.toolchains.python.project import Project
+from boatyard.toolchains.python.survey import members
+
+_GRADER = Path(pytest_patch.__file__).parent
+_DECOYS = (2, 5)
+
+
+class PatchTasks:
+    """Sets of tests are numbers, as in the survey."""
+
+    def __init__(self, project: Project, context: Context) -> None:
+        self._project, self._survey, self._settings = project, project.survey, context.settings
+        self._files: dict[str, TestFile | None] = {}
+        self._own = frozenset(project.repository.files)
+        self._suite = context.scratch / "suite.json"
+        suite = {
+            "format_version": 1,
+            "workspace": project.image.base.workspace,
+            "arguments": project.command.arguments,
+            "variables": dict(project.command.variables),
+            "protected": self._survey.protected,
+            "tolerated": self._survey.tolerated,
+            "tests": [self._survey.tests[index].id for index in members(self._survey.sound)],
+        }
+        self._suite.write_text(json.dumps(suite, indent=1) + "\n")
+        self._numbers = {index: n for n, index in enumerate(members(self._survey.sound))}
+
+    def test_source(self, index: int) -> str | None:
+        """None for a test that is not written as a function in a test file, so cannot be hidden."""
+        test = self._survey.tests[index]
+        file = self._test_file(test.file)
+        return file.text(test.line) if file and test.line in file else None
+
+    def draft(
+        self,
+        *,
+        bug: Sequence[FileChange],
+        broken: int,
+        nearby: int,
+        instruction: str,
+        provenance: Provenance,
+        rng: random.Random,
+    ) -> Draft:
+        """`broken` are the tests that `bug` breaks; `nearby` are the first to grade beside them."""
+        hidden = self._hide(broken, rng)
+        regression = self._regression(bug, broken, nearby)
+        cost = sum(self._survey.tests[index].cost for index in (*members(broken), *regression))
+        spec = {
+            "seconds": 60 + round(20 * cost),
+            "fail_to_pass": [self._survey.tests[index].id for index in members(broken)],
+            "pass_to_pass": [self._numbers[index] for index in regression],
+        }
+        fix = make_patch(change.reversed() for change in bug)
+        environment = self._project.image.files(self._project.pins, make_patch([*bug, *hidden]))
+        name = self._project.repository.name
+        return Draft(
+            name=f"{name}-{hashlib.sha256(provenance.revision.encode() + fix).hexdigest()[:10]}",
+            description=f"Fix a reported bug in {name}.",
+            instruction=instruction,
+            files={
+                **{f"environment/{file}": content for file, content in environment.items()},
+                **{f"tests/grader/{path.name}": path for path in sorted(_GRADER.glob("*.py"))},
+                "tests/test.sh": _GRADER / "test.sh",
+                "tests/suite.json": self._suite,
+                "tests/spec.json": json.dumps(spec, separators=(",", ":")).encode() + b"\n",
+                "tests/hidden.patch": make_patch(change.reversed() for change in hidden),
+                "solution/solve.sh": Path(__file__).parent / "solve.sh",
+                "solution/fix.patch": fix,
+            },
+            provenance=provenance,
+            collect=(_GRADER / "collect.sh").read_text(),
+            verifier_seconds=180.0 + round(20 * cost),
+        )
+
+    def _test_file(self, path: str) -> TestFile | None:
+        if path not in self._files:
+            self._files[path] = None
+            if path in self._own and is_protected(path, self._survey.protected):
+                try:
+                    self._files[path] = TestFile(self._project.read(path))
+                except (SyntaxError, ValueError, RecursionError):
+                    return None
+        return self._files[path]
+
+    def _hide(self, broken: int, rng: random.Random) -> list[FileChange]:
+        """A few passing tests go too, so that a gap does not point at the bug."""
+        lines: dict[str, set[int]] = defaultdict(set)
+        for test in (self._survey.tests[index] for index in members(broken)):
+            lines[test.file].add(test.line)
+        passing = sorted({(t.file, t.line) for t in (self._survey.tests[i] for i in self._numbers)})
+        rng.shuffle(passing)
+        wanted = min(rng.randint(*_DECOYS), len(passing) // 4)
+        for path, line in passing:
+            file = self._test_file(path) if wanted else None
+            if file and line in file and line not in lines[path] and file.is_named_once(line):
+                lines[path].add(line)
+                wanted -= 1
+        return [
+            FileChange(path, file.data, file.without(hidden))
+            for path, hidden in lines.items()
+            if (file := self._test_file(path))
+        ]
+
+    def _regression(self, bug: Sequence[FileChange], broken: int, nearby: int) -> list[int]:
+        if self._settings.regression == "all":
+            return list(members(self._survey.sound & ~broken))
+        covering = 0
+        for change in bug:
+            covering |= self._survey.reaching(change.path)
+        tests, left, chosen = self._survey.tests, self._settings.regression_seconds, []
+        for group in (nearby, covering & ~nearby):
+            # No one test may take over an eighth of the budget, and crowd out many quick ones.
+            for index in sorted(members(group & ~broken), key=lambda index: tests[index].cost):
+                if tests[index].cost <= min(left, self._settings.regression_seconds / 8):
+                    chosen.append(index)
+                    left -= tests[index].cost
+        return sorted(chosen)

@@ -1,0 +1,33 @@
+"""Writes a bug report from what was observed. It is told neither the edit nor its place."""
+
+import random
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from boatyard.toolchains.python.screening import Example
+
+
+def _fenced(text: str, language: str = "") -> str:
+    """A fence longer than any run of backticks in the text, which therefore stays text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}{language}\n{text.rstrip('\n')}\n{fence}"
+
+
+_ENVIRONMENT = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+_ENVIRONMENT.filters["fenced"] = _fenced
+_TEMPLATE = _ENVIRONMENT.from_string((Path(__file__).parent / "instruction.md.j2").read_text())
+
+
+def write_instruction(
+    project: str, workspace: str, examples: Sequence[Example], rng: random.Random
+) -> str:
+    text = _TEMPLATE.render(
+        project=project,
+        workspace=workspace,
+        examples=examples,
+        one_of=lambda *wordings: rng.choice(wordings),
+    )
+    return text.strip() + "\n"

@@ -1,0 +1,172 @@
+"""Decides whether a mutation is a bug worth training on, and a fair one."""
+
+import ast
+import itertools
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from boatyard.recipes.parts.patch_task import PatchTasks
+from boatyard.recipes.swe_smith.ordering import COMBINED_IN_MODULE, Plan
+from boatyard.task.patch import FileChange
+from boatyard.task.reasons import Reason
+from boatyard.toolchains.python import screening
+from boatyard.toolchains.python.mutations import Mutation, apply
+from boatyard.toolchains.python.project import Project
+from boatyard.toolchains.python.screening import Example, Failure
+from boatyard.toolchains.python.warm import Probe
+
+MAX_BROKEN = 20
+_UNDEFINED = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
+
+
+@dataclass(frozen=True)
+class Bug:
+    """It has one example for each mutation. `broken` is the set of tests that it breaks."""
+
+    mutations: tuple[Mutation, ...]
+    examples: tuple[Example, ...]
+    broken: int
+    easy: bool
+
+
+class Judge:
+    def __init__(self, project: Project, tasks: PatchTasks) -> None:
+        self._project, self._survey, self._tasks = project, project.survey, tasks
+
+    def changes(self, mutations: Sequence[Mutation]) -> list[FileChange]:
+        sources = {m.place.path: self._project.read(m.place.path) for m in mutations}
+        return [
+            FileChange(path, data, apply(data, (m for m in mutations if m.place.path == path)))
+            for path, data in sources.items()
+        ]
+
+    def reaching(self, mutations: Iterable[Mutation]) -> int:
+        tests = 0
+        for mutation in mutations:
+            tests |= self._survey.reaching(mutation.place.path, [mutation.line])
+        return tests
+
+    async def single(self, mutation: Mutation) -> Bug | Reason:
+        bug = await self._part(mutation)
+        return bug if isinstance(bug, Reason) else await self._confirmed(bug)
+
+    async def combined(self, plan: Plan) -> Bug | Reason:
+        """Two good bugs, each with a symptom that the other leaves as it is."""
+        parts: list[Bug] = []
+        for mutation in plan.mutations:
+            if parts and not _apart(parts[0].mutations[0], mutation, plan.combination):
+                continue
+            part = await self._part(mutation)
+            if isinstance(part, Bug) and not part.easy and not part.examples[0].crashes:
+                parts.append(part)
+            if len(parts) == 2:
+                break
+        else:
+            return Reason.NO_COMBINATION
+        one, other = parts
+        mutations = (*one.mutations, *other.mutations)
+        if one.examples[0].script == other.examples[0].script:
+            return Reason.NO_COMBINATION
+        async with self._project.probe() as probe:
+            failures = await self._failures(probe, mutations, 2 * MAX_BROKEN)
+        if isinstance(failures, Reason):
+            return failures
+        if (broken := _as_set(failures)) != one.broken | other.broken:
+            return Reason.NO_COMBINATION
+        easy = any(failure.entered for failure in failures)
+        return await self._confirmed(Bug(mutations, (*one.examples, *other.examples), broken, easy))
+
+    async def _part(self, mutation: Mutation) -> Bug | Reason:
+        if mutation.line in self._survey.at_import.get(mutation.place.path, ()):
+            return Reason.RUNS_AT_IMPORT
+        if not self.reaching([mutation]):
+            return Reason.NOT_COVERED
+        async with self._project.probe() as probe:
+            failures = await self._failures(probe, [mutation], MAX_BROKEN)
+            if isinstance(failures, Reason):
+                return failures
+            sources = [self._tasks.test_source(failure.test) for failure in failures]
+            if None in sources:
+                return Reason.TESTS_NOT_HIDEABLE
+            example = await screening.find_example(probe, mutation, failures)
+        if example is None:
+            return Reason.NO_EXAMPLE
+        if not example.hidden_case:
+            return Reason.NO_HIDDEN_CASE
+        known = self.changes([mutation])[0].after.decode() + example.script
+        if needs_erased_literal(mutation, known + str(example.expected), filter(None, sources)):
+            return Reason.ERASED_LITERAL
+        easy = any(failure.entered for failure in failures)
+        return Bug((mutation,), (example,), _as_set(failures), easy)
+
+    async def _failures(
+        self, probe: Probe, mutations: Sequence[Mutation], most: int
+    ) -> tuple[Failure, ...] | Reason:
+        result = await screening.screen(probe, mutations, self.reaching(mutations), most + 1)
+        errors = {failure.error for failure in result.failures}
+        if result.ending == "hung":
+            return Reason.HANGS
+        if result.ending == "died" or "MemoryError" in errors:
+            return Reason.EXHAUSTS_RESOURCES
+        if not errors.isdisjoint(_UNDEFINED):
+            return Reason.UNDEFINED_NAME
+        if len(result.failures) > most:
+            return Reason.TOO_BROAD
+        return result.failures or Reason.NOT_CAUGHT
+
+    async def _confirmed(self, bug: Bug) -> Bug | Reason:
+        """A fork can differ from a real start, so each example is run again as a solver would."""
+        async with self._project.probe() as probe:
+            for example in bug.examples:
+                for mutations, outcome in (
+                    (bug.mutations, example.observed),
+                    ((), example.expected),
+                ):
+                    if await screening.observe(probe, mutations, example.script) != outcome:
+                        return Reason.UNSTABLE_EXAMPLE
+        return bug
+
+
+def needs_erased_literal(mutation: Mutation, known: str, tests: Iterable[str]) -> bool:
+    """Whether the repair needs a value or a tested message that is nowhere in `known`."""
+
+    def is_lost(literal: str) -> bool:
+        return literal.strip() not in known and repr(literal)[1:-1] not in known
+
+    if any(map(is_lost, mutation.lost_values)):
+        return True
+    messages = [_words(message) for message in mutation.lost_messages if is_lost(message)]
+    tested = [_words(text) for test in tests for text in _strings(test)] if messages else []
+    return any(_overlap(message, text) for message in messages for text in tested)
+
+
+def _strings(function: str) -> list[str]:
+    try:
+        nodes = ast.walk(ast.parse(textwrap.dedent(function)))
+    except SyntaxError:
+        return [function]
+    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d]{2,}", text.lower())
+
+
+def _overlap(message: list[str], tested: list[str]) -> bool:
+    """Two words in a row in common, or all of a one-word pattern."""
+    if 1 in (len(message), len(tested)):
+        return not set(message).isdisjoint(tested)
+    return not set(itertools.pairwise(message)).isdisjoint(itertools.pairwise(tested))
+
+
+def _apart(one: Mutation, other: Mutation, combination: str) -> bool:
+    if combination == COMBINED_IN_MODULE:
+        return one.place.path != other.place.path
+    disjoint = one.end <= other.start or other.end <= one.start
+    return disjoint and one.place.unit != other.place.unit
+
+
+def _as_set(failures: Iterable[Failure]) -> int:
+    return sum(1 << failure.test for failure in failures)
