@@ -7,17 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from boatyard.sandbox.doctor import diagnose
     from boatyard.sandbox.environment import Sandbox, describe
+    from boatyard.sandbox.inventory import list_cache, prune_cache
     from boatyard.sandbox.runtime import Runtime
     from boatyard.sandbox.store import cache_dir
 
-__all__ = ["Runtime", "Sandbox", "cache_dir", "describe"]
+__all__ = ["Runtime", "Sandbox", "cache_dir", "describe", "diagnose", "list_cache", "prune_cache"]
 
 _MODULES = {
     "Runtime": "runtime",
     "Sandbox": "environment",
     "cache_dir": "store",
     "describe": "environment",
+    "diagnose": "doctor",
+    "list_cache": "inventory",
+    "prune_cache": "inventory",
 }
 
 if not TYPE_CHECKING:

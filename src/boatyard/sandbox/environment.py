@@ -5,9 +5,10 @@ import contextlib
 import logging
 import posixpath
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import override
+from typing import Any, override
 
 from harbor.environments.base import BaseEnvironment, ExecResult
 from harbor.environments.capabilities import (
@@ -32,6 +33,7 @@ from boatyard.sandbox.needs import unmet_need
 from boatyard.sandbox.network import Network, own_addresses
 from boatyard.sandbox.options import SandboxOptions
 from boatyard.sandbox.output import Output
+from boatyard.sandbox.probe import probe
 from boatyard.sandbox.relay import Endpoint
 from boatyard.sandbox.shortfalls import PROXIED, SINGLE_ID, limits_not_held
 from boatyard.sandbox.store import Image, Lease
@@ -83,6 +85,17 @@ class Sandbox(BaseEnvironment):
         return EnvironmentResourceCapabilities(
             cpu_limit=True, memory_limit=True, fractional_cpus=True
         )
+
+    @classmethod
+    @override
+    def preflight(cls, kwargs: dict[str, Any] | None = None) -> None:
+        """So that `harbor run` says once why no sandbox can start, not once a trial."""
+        super().preflight(kwargs)
+        with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
+            try:
+                thread.submit(asyncio.run, probe()).result()
+            except SandboxError as error:
+                raise SystemExit(str(error)) from None
 
     @override
     def _validate_definition(self) -> None:

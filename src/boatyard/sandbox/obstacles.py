@@ -29,7 +29,7 @@ def _diagnose(detail: str) -> tuple[str, str]:
     from boatyard.sandbox.store import cache_dir
 
     if "No space left" in detail and _setting("user.max_user_namespaces") != "0":
-        return f"{detail} (the disk, or a limit on namespaces)", "Run `boatyard cache prune`"
+        return f"{detail} (the disk, or a limit on namespaces)", "Run `boatyard cache prune --all`"
     if "libseccomp.so" in detail:
         return "libseccomp is missing", "Run `sudo apt-get install libseccomp2`"
     if str(cache_dir()) in detail or "Not a directory" in detail:

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from harbor.models.trial.config import EnvironmentConfig
 
 _EMBEDDED = "boatyard.sandbox:Sandbox"
-_ENGINES = ("docker", "podman")
+_ENGINES = {
+    "docker": "boatyard.sandbox.engines:Docker",
+    "podman": "boatyard.sandbox.engines:Podman",
+}
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,11 @@ class Runtime:
         from harbor.models.trial.config import EnvironmentConfig
 
         settings: dict[str, Any] = {}
-        if self._is_embedded or ":" in self.name:
-            settings["import_path"] = _EMBEDDED if self._is_embedded else self.name
+        if self._is_embedded or self.name in _ENGINES or ":" in self.name:
+            own = _EMBEDDED if self._is_embedded else _ENGINES.get(self.name)
+            settings["import_path"] = own or self.name
         elif self.name in EnvironmentType:
             settings["type"] = EnvironmentType(self.name)
-            # Deleting would also remove the image, for the next trial to build again.
-            settings["delete"] = self.name not in _ENGINES
         else:
             known = ", ".join(["sandbox", *EnvironmentFactory.registered_names()])
             raise SandboxError(

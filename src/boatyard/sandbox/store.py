@@ -98,7 +98,11 @@ async def obtain(name: str, make: Callable[[], Awaitable[Lease]]) -> Lease:
     if lease := find(name):
         return lease
     async with exclusively(name.replace("/", "-")):
-        return find(name) or await make()
+        while (store_dir() / name).exists():
+            if lease := find(name):
+                return lease
+            await asyncio.sleep(0.005)  # A pruner is deciding whether it stays.
+        return await make()
 
 
 @contextlib.asynccontextmanager

@@ -102,6 +102,7 @@ async def open_buildah(binds: Sequence[tuple[str, str, bool]] = ()) -> AsyncIter
         await asyncio.sleep(0.1)
         storage.mkdir(exist_ok=True)
     try:
+        os.utime(lock)  # Pruning goes by this.
         spec = Spec(None, host_network=True, building=True, binds=binds)
         async with await Container.start(spec) as tools:
             yield Buildah(tools)

@@ -92,7 +92,7 @@ def switch_root(root: str, spec: Spec) -> None:
 
 
 def _mount_devices(spec: Spec) -> None:
-    linux.mount("tmpfs", "dev", MS_NOSUID, "mode=755,size=64m")
+    linux.mount("tmpfs", "dev", MS_NOSUID, "mode=755,size=64m,nr_inodes=4096")
     for name in _DEVICES:
         os.mknod(f"dev/{name}")
         # These are the host's own nodes. Read-only stops chmod, not writing.
@@ -102,7 +102,7 @@ def _mount_devices(spec: Spec) -> None:
     for name in ("pts", "shm"):
         os.mkdir(f"dev/{name}")
     linux.mount("devpts", "dev/pts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666,mode=620,max=256")
-    linux.mount("tmpfs", "dev/shm", _INERT, "mode=1777,size=64m")
+    linux.mount("tmpfs", "dev/shm", _INERT, "mode=1777,size=64m,nr_inodes=65536")
     for name, text in spec.settings.items():
         os.makedirs(f".{SETTINGS_DIR}", exist_ok=True)
         with open(f".{SETTINGS_DIR}/{name}", "w") as file:

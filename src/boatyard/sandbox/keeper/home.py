@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from . import cgroups, layers, trees
 from .privilege import Privilege
 
-RUNNING = "running"
+RUNNING, LOCKS = "running", "locks"
 HOSTNAME = "sandbox"
 HOSTS = f"127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.1.1\t{HOSTNAME}\n"
 RESOLVER = "nameserver 10.0.2.3\n"  # Where slirp4netns answers.
@@ -64,4 +64,8 @@ def sweep() -> None:
     for name in os.listdir(RUNNING):
         if (lock := layers.hold(f"{RUNNING}/{name}", exclusive=True)) is not None:
             clear(f"{RUNNING}/{name}")
+            os.close(lock)
+    for name in os.listdir(LOCKS):
+        if (lock := layers.hold(f"{LOCKS}/{name}", exclusive=True)) is not None:
+            os.unlink(f"{LOCKS}/{name}")
             os.close(lock)

@@ -20,9 +20,9 @@ RECORD = "record.json"
 
 
 def hold(path: str, *, exclusive: bool = False) -> int | None:
-    """Locks a folder without waiting. None if it is gone, or is locked against this use."""
+    """Locks a path without waiting. None if it is gone, or is locked against this use."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        descriptor = os.open(path, os.O_RDONLY)
     except FileNotFoundError:
         return None
     with contextlib.suppress(BlockingIOError, FileNotFoundError):
@@ -56,7 +56,11 @@ def records(store: str, shelves: Iterable[str] = (LASTING, TRANSIENT)) -> dict[s
         for key in os.listdir(f"{store}/{shelf}"):
             path = f"{store}/{shelf}/{key}"
             with contextlib.suppress(FileNotFoundError), open(f"{path}/{RECORD}") as file:
-                found[f"{shelf}/{key}"] = {**json.load(file), "used": os.stat(path).st_mtime}
+                try:
+                    record = json.load(file)
+                except ValueError:  # Cut short by a power cut; it must still be removable.
+                    record = {"layers": [f"{shelf}/{key}"], "label": "damaged", "bytes": 1 << 20}
+                found[f"{shelf}/{key}"] = {**record, "used": os.stat(path).st_mtime}
     return found
 
 

@@ -18,9 +18,8 @@ _SYS_OPEN_TREE, _SYS_MOVE_MOUNT, _SYS_MOUNT_SETATTR = 428, 429, 442
 _SIOCADDRT, _SIOCSIFFLAGS, _SIOCSIFADDR, _SIOCSIFNETMASK = 0x890B, 0x8914, 0x8916, 0x891C
 _SYS_PIVOT_ROOT = {"x86_64": 155, "aarch64": 41, "riscv64": 41, "ppc64le": 203}
 
+# Functions are looked up when called, so that this can be imported on macOS.
 _libc = ctypes.CDLL(None, use_errno=True)
-_libc.mount.argtypes = [*[ctypes.c_char_p] * 3, ctypes.c_ulong, ctypes.c_char_p]
-_libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
 
 def _check(result: int, action: str) -> None:
@@ -29,19 +28,25 @@ def _check(result: int, action: str) -> None:
         raise OSError(number, f"{action}: {os.strerror(number)}")
 
 
+def _mount(
+    source: bytes | None, target: bytes, kind: bytes | None, flags: int, options: bytes | None
+) -> int:
+    return int(_libc.mount(source, target, kind, ctypes.c_ulong(flags), options))
+
+
 def mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
     name = kind.encode()
-    _check(_libc.mount(name, os.fsencode(target), name, flags, options.encode()), f"mount {kind}")
+    _check(_mount(name, os.fsencode(target), name, flags, options.encode()), f"mount {kind}")
 
 
 def bind(source: str, target: str, *, read_only: bool = False) -> None:
     path = os.fsencode(target)
-    _check(_libc.mount(os.fsencode(source), path, None, MS_BIND | MS_REC, None), f"bind {source}")
+    _check(_mount(os.fsencode(source), path, None, MS_BIND | MS_REC, None), f"bind {source}")
     if read_only:
         # In a user namespace, a remount must repeat the flags that the host has set.
         locked = os.statvfs(target).f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC)
         flags = MS_REMOUNT | MS_BIND | MS_RDONLY | locked
-        _check(_libc.mount(None, path, None, flags, None), f"protect {source}")
+        _check(_mount(None, path, None, flags, None), f"protect {source}")
 
 
 def clone_mount(source: str, read_only: bool) -> int:
@@ -68,7 +73,7 @@ def move_mount(descriptor: int, target: str) -> None:
 
 
 def set_propagation(flag: int) -> None:
-    _check(_libc.mount(None, b"/", None, flag | MS_REC, None), "detach mounts from the host")
+    _check(_mount(None, b"/", None, flag | MS_REC, None), "detach mounts from the host")
 
 
 def pivot_root() -> None:
@@ -79,7 +84,7 @@ def pivot_root() -> None:
 
 
 def prctl(option: int, first: int = 0, second: int = 0) -> None:
-    _check(_libc.prctl(option, first, second, 0, 0), f"prctl {option}")
+    _check(_libc.prctl(option, *map(ctypes.c_ulong, (first, second, 0, 0))), f"prctl {option}")
 
 
 def syncfs(descriptor: int) -> None:

@@ -1,0 +1,85 @@
+"""What `--env docker` and `--env podman` run: Harbor's environments, with two changes.
+
+Harbor holds `no-network` with a firewall container, which needs a registry and a kernel option.
+A task that never has a network needs neither: it gets no network device. And Podman's build
+cache goes with the last image that uses it, so there one image of each task is kept.
+"""
+
+import asyncio
+import functools
+import subprocess
+from pathlib import Path
+from typing import Any, override
+
+import yaml  # type: ignore[import-untyped, unused-ignore]
+from harbor.environments.capabilities import EnvironmentCapabilities
+from harbor.environments.docker import COMPOSE_NO_NETWORK_PATH
+from harbor.environments.docker.docker import (
+    DockerEnvironment,
+    _sanitize_docker_compose_project_name,
+)
+from harbor.environments.podman import PodmanEnvironment
+from harbor.models.task.config import NetworkMode
+
+from boatyard.sandbox.needs import unmet_need
+
+
+class Docker(DockerEnvironment):
+    def __init__(self, **kwargs: Any) -> None:
+        policies = [kwargs.get("network_policy"), *(kwargs.get("phase_network_policies") or ())]
+        self._is_plain = not unmet_need(
+            kwargs["environment_dir"], kwargs["task_env_config"]
+        ) and all(map(_adds_no_service, kwargs.get("extra_docker_compose") or ()))
+        self._is_unplugged = self._is_plain and all(
+            policy and policy.network_mode == NetworkMode.NO_NETWORK for policy in policies
+        )
+        super().__init__(**kwargs)
+
+    @override
+    def _requires_egress_control(self, **policies: Any) -> bool:  # type: ignore[override]
+        return not self._is_unplugged and super()._requires_egress_control(**policies)
+
+    @property
+    @override
+    def capabilities(self) -> EnvironmentCapabilities:
+        changes = {"disable_internet": True, "stream": False} if self._is_unplugged else {}
+        return super().capabilities.model_copy(update=changes)
+
+    @property
+    @override
+    def _docker_compose_paths(self) -> list[Path]:
+        unplug = [COMPOSE_NO_NETWORK_PATH] if self._is_unplugged else []
+        return [*super()._docker_compose_paths, *unplug]
+
+    @override
+    async def stop(self, delete: bool) -> None:
+        built = self._is_plain and not self._use_prebuilt and not self._keep_containers
+        if not (delete and built and await asyncio.to_thread(self._is_podman)):
+            await super().stop(delete)
+            return
+        await super().stop(delete=False)
+        project = _sanitize_docker_compose_project_name(self.session_id)
+        for name in (f"{project}-main", f"{project}_main"):  # Compose front ends differ.
+            kept = f"boatyard:{self.environment_id}"
+            if not (await asyncio.to_thread(self._engine, "tag", name, kept)).returncode:
+                await asyncio.to_thread(self._engine, "image", "rm", name)
+                return
+
+    @classmethod
+    @functools.cache
+    def _is_podman(cls) -> bool:
+        """`docker` may be a client of Podman."""
+        return cls.type() == "podman" or b"Podman" in cls._engine("version").stdout
+
+    @classmethod
+    def _engine(cls, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(cls._engine_cmd(*arguments), capture_output=True, check=False)
+
+
+class Podman(Docker, PodmanEnvironment):
+    pass
+
+
+def _adds_no_service(compose_file: Path | str) -> bool:
+    document = yaml.safe_load(Path(compose_file).expanduser().read_bytes()) or {}
+    return set(document.get("services") or ()) <= {"main"}
