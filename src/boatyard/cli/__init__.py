@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from boatyard.cli.cache import cache
+from boatyard.cli.doctor import doctor
 from boatyard.cli.generate import generate
 from boatyard.cli.recipes import recipes
 from boatyard.task.errors import BoatyardError
@@ -20,6 +22,8 @@ app = typer.Typer(
 )
 app.command()(generate)
 app.command()(recipes)
+app.command()(doctor)
+app.command()(cache)
 
 
 def _show_version(asked: bool) -> None:

@@ -110,6 +110,8 @@ class Build:
                 return replace(image, env={**image.env, **added})
             case "USER":
                 return replace(image, user=expand(step.words[0], image.env))
+            case "ENTRYPOINT":
+                return replace(image, entrypoint=step.words)
             case "WORKDIR":
                 path = posixpath.join(image.workdir, expand(step.words[0], image.env))
                 image = replace(image, workdir=posixpath.normpath(path))

@@ -51,9 +51,9 @@ class Container:
         """The container takes its own hold on the image, so the lease may then be closed."""
         with contextlib.ExitStack() as on_failure:
             keeper = await link.ensure_keeper()
-            warden = on_failure.enter_context(await link.open_channel(keeper, {}))
             request = {"do": "contain", "spec": vars(spec)}
             try:
+                warden = on_failure.enter_context(await link.open_channel(keeper, {}))
                 locks = [lease.lock] if lease else []
                 init = on_failure.enter_context(await link.open_channel(warden, request, locks))
                 started, _ = await link.receive(warden)
@@ -187,7 +187,7 @@ class Container:
         return SandboxError(f"The sandbox has ended: {self._ended or 'it was stopped'}.")
 
     async def stop(self) -> None:
-        """Returns once its processes, mounts and files are gone."""
+        """Returns once its processes and mounts are gone. Its files follow."""
         await self._end({})
 
     async def publish(self, image: Image) -> Lease:

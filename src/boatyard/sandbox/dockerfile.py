@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 TRANSIENT_MARK = "# This task only."
-_KNOWN = {"ENV", "USER", "WORKDIR", "COPY", "RUN"}
+_KNOWN = {"ENV", "USER", "WORKDIR", "COPY", "RUN", "ENTRYPOINT"}
 _NO_EFFECT = {"CMD", "EXPOSE", "LABEL", "MAINTAINER"}  # Harbor replaces the command.
 _VARIABLE = r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})"
 _WORD = rf"""(?:[^\s"'\\$]|{_VARIABLE}|'[^']*'|"(?:[^"\\$]|{_VARIABLE})*")+"""
@@ -31,7 +31,7 @@ class _NotPlainError(Exception):
 class Step:
     instruction: str
     words: tuple[str, ...]
-    """RUN's command line; COPY's paths; for the others, words still to be expanded."""
+    """A command line, or COPY's paths, or else words that are still to be expanded."""
     text: str
 
     @property
@@ -100,7 +100,7 @@ def plan(text: str) -> Plan | None:
 
 def _words(name: str, text: str) -> tuple[str, ...]:
     _require(bool(text) and not text.startswith("--"))
-    if name == "RUN":
+    if name in ("RUN", "ENTRYPOINT"):
         _require(not re.search(r"""(?:^|\s)\d*<<-?["']?\w""", text))  # A here-document.
         return _json_form(text) or ("/bin/sh", "-c", text)
     if name == "COPY":

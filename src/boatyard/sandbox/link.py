@@ -40,12 +40,22 @@ async def ensure_keeper() -> socket.socket:
 
 def _running(store: Path) -> _Keeper | None:
     keeper = _keepers.get(store)
-    return keeper if keeper and keeper.process.poll() is None else None
+    try:
+        if keeper:
+            keeper.requests.recv(1)  # A keeper says nothing, so this returns only at its end.
+    except BlockingIOError:
+        return keeper
+    except ConnectionError:
+        pass
+    return None
 
 
 def _start_once(store: Path) -> _Keeper:
     with _starting:
         if not (keeper := _running(store)):
+            if dead := _keepers.pop(store, None):
+                dead.requests.close()
+                dead.process.wait()
             try:
                 keeper = _keepers[store] = _start(store)
             except OSError as error:

@@ -41,8 +41,14 @@ class Buildah:
         }
         if not Path(variables.get("XDG_RUNTIME_DIR") or "/nowhere").is_dir():
             variables["XDG_RUNTIME_DIR"] = str(self.folder)
-        storage = [f"--root={store.store_dir() / STORAGE}", f"--runroot={self.folder / 'run'}"]
-        return Command(["buildah", *storage, "--storage-driver=overlay", *arguments], variables)
+        # Docker reads a missing file of logins as an empty one. Buildah refuses to run.
+        for name, below in (("DOCKER_CONFIG", "config.json"), ("REGISTRY_AUTH_FILE", "")):
+            if name in variables and not os.access(Path(variables[name], below), os.R_OK):
+                del variables[name]
+        flags = [f"--root={store.store_dir() / STORAGE}", f"--runroot={self.folder / 'run'}"]
+        if registries := variables.get("CONTAINERS_REGISTRIES_CONF"):
+            flags.append(f"--registries-conf={Path(registries).absolute()}")  # `manifest` needs it.
+        return Command(["buildah", *flags, "--storage-driver=overlay", *arguments], variables)
 
     async def __call__(self, *arguments: str, what: str, next_step: str = "") -> str:
         """Returns the last line of its output."""

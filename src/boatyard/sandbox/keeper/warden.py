@@ -20,7 +20,6 @@ def contain(channel: socket.socket, spec: Spec, files: list[int], home: Home) ->
     """`files` are the init's socket, then a lock on the image, which lasts as long as we do."""
     linux.rename_process("boatyard-warden")
     warden = _Warden(channel, spec, home)
-    farewell: Message = {}
     locks = []
     try:
         warden.start(files[0])
@@ -28,13 +27,15 @@ def contain(channel: socket.socket, spec: Spec, files: list[int], home: Home) ->
         warden.kill()
         if name := farewell.get("publish"):
             locks.append(warden.publish(name, farewell["record"]))
-            farewell = {}
+        for lock in files[1:]:
+            os.close(lock)
+        # Deleting files can take a millisecond each, and nobody need wait for it.
+        messages.tell(channel, {"ended": farewell.get("ended", "")}, locks)
+        for lock in locks:
+            os.close(lock)
     finally:
         warden.kill()
         warden.clean()
-    for lock in files[1:]:
-        os.close(lock)
-    messages.tell(channel, {"ended": farewell.get("ended", "")}, locks)
     if locks:
         layers.trim_transient(_IDLE_TRANSIENT_BYTES, home.path)
 

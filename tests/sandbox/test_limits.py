@@ -1,0 +1,146 @@
+"""A sandbox that takes too much harms only itself. Every hog here also has a bound of its own."""
+
+import asyncio
+import contextlib
+
+import pytest
+from harbor.models.trial.config import ResourceMode
+
+from boatyard.sandbox import Runtime, describe, environment
+from boatyard.sandbox.keeper import cgroups
+from boatyard.sandbox.keeper.messages import Spec
+from boatyard.sandbox.probe import probe
+from boatyard.task.errors import SandboxError
+from sandbox.driver import make_task, reward, run_trial, started, write
+
+FORKS = "perl -e 'for (1..500) { $pid = fork // last; $pid or sleep(60), exit; $n++ } print $n'"
+FORK_BOMB = (
+    "bomb() { (( $1 < 11 )) && { bomb $(($1 + 1)) & bomb $(($1 + 1)); }; sleep 30; }; bomb 0"
+)
+MEMORY_HOG = "perl -e 'push @kept, q(x) x 1e6 for 1..1000; sleep 30'"
+DISK_FILLER = "for n in $(seq 100); do head -c 8M /dev/zero >/fill$n; done; sleep 30"
+
+
+def need(controller: str) -> None:
+    if controller not in asyncio.run(probe()):
+        pytest.skip(f"the {controller} cgroup is not writable")
+
+
+def test_memory(tmp_path):
+    with started(tmp_path, memory_mb=64) as box:
+        assert box.run(MEMORY_HOG).return_code == 137
+        assert box.out("perl -e '$x = q(x) x 1e7; print q(fits)'") == "fits"
+
+
+def test_processes(tmp_path):
+    with started(tmp_path, options={"max_processes": 40}) as box:
+        assert 30 < int(box.out(FORKS)) < 40
+        box.download_file("/etc/hostname", tmp_path / "copied")  # Copies need no process.
+
+
+def test_cpu(tmp_path):
+    need("cpu")
+    with started(tmp_path, cpus=0.1) as box:
+        spin = "TIMEFORMAT='%R %U %S'; time timeout 1.5 perl -e '1 while 1'; :"
+        wall, *spent = map(float, box.out(spin).split())
+    assert sum(spent) < wall * 0.25
+
+
+def test_disk(tmp_path):
+    with started(tmp_path, storage_mb=32) as box:
+        assert box.fails("fallocate -l 1M /reserved")
+        assert box.fails("truncate -s 33M /large")
+        with pytest.raises(SandboxError, match="more than its 32 MB of disk"):
+            box.run(DISK_FILLER)
+        with pytest.raises(SandboxError, match="more than its 32 MB of disk"):
+            box.run("true")
+
+
+def test_disk_held_by_deleted_files(tmp_path):
+    hide = "for n in $(seq 20); do exec {fd}>/hidden; rm /hidden; head -c 8M /dev/zero >&$fd; done"
+    with started(tmp_path, storage_mb=32) as box, pytest.raises(SandboxError, match="of disk"):
+        box.run(f"{hide}; sleep 45")
+
+
+def test_a_download_cannot_exceed_the_disk_limit(tmp_path):
+    with started(tmp_path, storage_mb=8) as box:
+        box.out("mkdir /sparse; truncate -s 7M /sparse/{a,b}")
+        with pytest.raises(SandboxError, match="larger than 8 MB"):
+            box.download_dir("/sparse", tmp_path / "copy")
+
+
+def test_output(tmp_path):
+    with started(tmp_path, options={"max_output_mb": 1}) as box:
+        result = box.run("yes | head -c 50M; exit 7")
+    assert result.return_code == 7
+    assert result.stdout == "y\n" * 2**19 + "\n[output cut at 1 MB]\n"
+
+
+def test_a_background_process_may_keep_printing(tmp_path):
+    with started(tmp_path) as box:
+        box.out("(until [ -e /go ]; do sleep 0.01; done; head -c 5M /dev/zero && touch /done) &")
+        box.out("touch /go; until [ -e /done ]; do sleep 0.01; done", timeout_sec=30)
+
+
+def test_hogs_end_only_their_own_trials(tmp_path):
+    need("pids")
+    toml = (
+        '[agent]\ntimeout_sec = 3\n[environment]\nnetwork_mode = "no-network"\n'
+        "memory_mb = 128\nstorage_mb = 32\ncpus = 0.25\n"
+    )
+    hogs = {
+        "forks": FORK_BOMB,
+        "memory": MEMORY_HOG,
+        "disk": DISK_FILLER,
+        "output": "yes >/proc/$PPID/fd/1; sleep 30",
+    }
+
+    async def together():
+        config = Runtime(options={"max_processes": "64"}).config()
+        tasks = [
+            make_task(tmp_path / name, f"{hog} && touch /done", "[ -e /done ]", toml)
+            for name, hog in hogs.items()
+        ]
+        honest = make_task(tmp_path / "honest", "sleep 2; touch /done", "[ -e /done ]")
+        return await asyncio.gather(*(run_trial(t, config=config) for t in [*tasks, honest]))
+
+    *ended, honest = asyncio.run(together())
+    assert reward(honest) == 1
+    for result in ended:
+        assert not (result.verifier_result and result.verifier_result.rewards["reward"])
+
+
+def test_a_limit_that_is_not_held_is_said_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(environment, "limits_not_held", lambda *_: {"cpu": "no CPU limit"})
+    monkeypatch.setattr(environment, "_said", set())
+    for _ in range(2):
+        with started(tmp_path, cpus=1) as box:
+            assert "no CPU limit" in describe(box.environment)
+    assert caplog.text.count("no CPU limit") == 1
+    demanded = {"cpu_enforcement_policy": ResourceMode.LIMIT}
+    with pytest.raises(SandboxError, match="hard limit"), contextlib.ExitStack() as stack:
+        stack.enter_context(started(tmp_path, cpus=1, options=demanded))
+
+
+def test_version_2_uses_the_nearest_cgroup_that_passes_controllers_on(tmp_path):
+    top = write(
+        tmp_path / "cgroup",
+        {
+            "user/cgroup.procs": "",
+            "user/cgroup.subtree_control": "memory pids io\n",
+            "user/run.scope/cgroup.procs": "",
+            "user/run.scope/cgroup.subtree_control": "\n",
+        },
+    )
+    proc = {
+        "mountinfo": f"30 1 0:26 / {top} rw - cgroup2 cgroup2 rw\n",
+        "cgroup": "0::/user/run.scope\n",
+    }
+    found = cgroups.find_hierarchies(str(write(tmp_path / "proc", proc)))
+    spec = Spec([], memory_mb=2, processes=9, cpus=1)
+    assert cgroups.create(found, "box", spec) == (
+        [f"{top}/user/box/cgroup.procs"],
+        {"memory", "pids"},
+    )
+    written = {path.name: path.read_text() for path in (top / "user/box").iterdir()}
+    assert written == {"memory.max": "2097152", "memory.swap.max": "0", "pids.max": "9"}
