@@ -69,10 +69,9 @@ class Recorder:
         gc.enable()
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: pytest.CallInfo[None]) -> None:
+    def pytest_runtest_setup(self, item: Any) -> None:
         # Formatting a traceback takes longer than most tests do.
-        if call.excinfo is not None:
-            item.repr_failure = item._repr_failure_py = _briefly
+        item.repr_failure = item._repr_failure_py = _briefly
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """A test passes only if its set-up, call, subtests and teardown all do."""

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import json
-import os
+import functools
 import re
-import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Optional
 
-from ....graders.pytest_patch import confine
 from ....graders.pytest_patch.protection import is_protected
 from . import forks, observe
 from .checks import as_check
@@ -32,8 +29,7 @@ _MAX_CHECKS = 12
 _MAX_LINES = 32
 _MAX_SCRIPT = 1800
 _MAX_OUTPUT = 700
-_SECONDS = 1.0
-_FRESH_SECONDS = 60
+_SECONDS = 0.5
 _TEST_MACHINERY = re.compile(r"\b(assert\w*|pytest|unittest\.(?!mock)|conftest)|^from \.", re.M)
 _CHANGEABLE = re.compile(r"0x[0-9a-fA-F]{6,}|/tmp/|\b\d{14,15}\b")
 
@@ -43,6 +39,18 @@ class Symptom:
     script: Script
     observed: dict[str, str]
     expected: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Versions:
+    """Each runs a script: on the correct code, or on the broken."""
+
+    correct: Callable[[str], Outcome]
+    broken: Callable[[str], Outcome]
+
+    def show(self, script: Script, symptom: Symptom) -> bool:
+        text = script.text()
+        return self.correct(text) == symptom.expected and self.broken(text) == symptom.observed
 
 
 class Search:
@@ -55,23 +63,43 @@ class Search:
         by_length = sorted(failures, key=lambda failure: _length(*failure))
         for item, line in by_length[:_MAX_TESTS]:
             with contextlib.suppress(CannotCutError):
-                found.append(self._cut(item, line, [other for other, _ in failures]))
-                if self._drawbacks(found[-1]) == (False, False, False):
-                    break
+                test = FlatTest(item, self._is_test_module)
+                with self._both_versions() as versions:
+                    example = self._cut(test, item, line, [i for i, _ in failures], versions)
+                # Scripts share a fork, so this one may lean on what an earlier one left there.
+                with self._both_versions() as versions:
+                    outcomes = (
+                        versions.correct(example["script"]),
+                        versions.broken(example["script"]),
+                    )
+                if outcomes == (example["expected"], example["observed"]):
+                    found.append(example)
+                    if self._drawbacks(example) == (False, False, False):
+                        break
         return {"example": min(found, key=self._drawbacks, default=None)}
+
+    @contextlib.contextmanager
+    def _both_versions(self) -> Iterator[Versions]:
+        apply = functools.partial(self._live.apply, self._edit)
+        with (
+            forks.conversation(lambda: None, observe.observe, _SECONDS) as correct,
+            forks.conversation(apply, observe.observe, _SECONDS) as broken,
+        ):
+            yield Versions(correct, broken)
 
     def _drawbacks(self, example: dict[str, Any]) -> tuple[bool, bool, bool]:
         crashes = bool(example["observed"]["raised"] and not example["expected"]["raised"])
         named = _has_word(example["script"], self._edit["function"])
         return not example["hidden_case"], crashes, named
 
-    def _cut(self, item: Any, line: int, failing: Sequence[Any]) -> dict[str, Any]:
-        test = FlatTest(item, self._is_test_module)
-        symptoms = self._symptoms(test, line)
+    def _cut(
+        self, test: FlatTest, item: Any, line: int, failing: Sequence[Any], versions: Versions
+    ) -> dict[str, Any]:
+        symptoms = _symptoms(test, line, versions)
         first = next(symptoms, None)
         if first is None:
             raise CannotCutError
-        script = shorten(first.script, lambda shorter: self._shows(shorter, first))
+        script = shorten(first.script, lambda shorter: versions.show(shorter, first))
         text = script.text()
         if not self._presentable(text, first, test.name):
             raise CannotCutError
@@ -82,52 +110,6 @@ class Search:
         )
         outcomes = {"observed": first.observed, "expected": first.expected}
         return {"script": text, "hidden_case": hidden_case, **outcomes}
-
-    def _symptoms(self, test: FlatTest, line: int) -> Iterator[Symptom]:
-        """One for each check that the bug upsets, from the one where the test failed."""
-        checks = [as_check(statement) for statement in test.body]
-        reached = sum((statement.end_lineno or 0) < line for statement in test.body)
-        # A check on a caught exception is best shown by the code that raised it.
-        raising = [i for i, check in enumerate(checks[:reached]) if check.raises]
-        caught = {n for i in raising for n in _names_bound_by_with(test.body[i])}
-        if raising and not caught.isdisjoint(names_read(test.body[reached : reached + 1])):
-            reached = raising[-1]
-        caught = {name for statement in test.body for name in _names_bound_by_with(statement)}
-
-        later = [index for index in range(reached, len(checks)) if checks[index].views]
-        for index in later[:_MAX_CHECKS]:
-            effects = [
-                statement
-                for check in checks[:index]
-                for statement in check.effect
-                if caught.isdisjoint(names_read([statement]))
-            ]
-            for view in checks[index].views[:6]:
-                script = Script(test.imports, [*test.setup, *effects], view).without_unused()
-                expected = _steady(self._observe(script, broken=False), script)
-                if not expected or (expected["raised"] and not checks[index].raises):
-                    continue
-                observed = _steady(self._observe(script, broken=True), script)
-                if observed and observed != expected:
-                    yield Symptom(script, observed, expected)
-                    break
-
-    def _shows(self, script: Script, symptom: Symptom) -> bool:
-        return (
-            self._observe(script, broken=False) == symptom.expected
-            and self._observe(script, broken=True) == symptom.observed
-        )
-
-    def _observe(self, script: Script, *, broken: bool) -> Outcome:
-        text = script.text()
-
-        def work(channel: forks.Channel) -> None:
-            if broken:
-                self._live.apply(self._edit)
-            channel.send(observe.observe(text))
-
-        result = forks.run(work, _SECONDS)
-        return result.records[0] if result.ending == "done" else None
 
     def _presentable(self, text: str, symptom: Symptom, test: str) -> bool:
         function, raised = self._edit["function"], symptom.observed["raised"]
@@ -148,6 +130,36 @@ class Search:
         file = getattr(module, "__file__", None) or ""
         relative = file.removeprefix(f"{self._workspace}/")
         return relative != file and is_protected(relative, self._protected)
+
+
+def _symptoms(test: FlatTest, line: int, versions: Versions) -> Iterator[Symptom]:
+    """One for each check that the bug upsets, from the one where the test failed."""
+    checks = [as_check(statement) for statement in test.body]
+    reached = sum((statement.end_lineno or 0) < line for statement in test.body)
+    # A check on a caught exception is best shown by the code that raised it.
+    raising = [i for i, check in enumerate(checks[:reached]) if check.raises]
+    caught = {n for i in raising for n in _names_bound_by_with(test.body[i])}
+    if raising and not caught.isdisjoint(names_read(test.body[reached : reached + 1])):
+        reached = raising[-1]
+    caught = {name for statement in test.body for name in _names_bound_by_with(statement)}
+
+    later = [index for index in range(reached, len(checks)) if checks[index].views]
+    for index in later[:_MAX_CHECKS]:
+        effects = [
+            statement
+            for check in checks[:index]
+            for statement in check.effect
+            if caught.isdisjoint(names_read([statement]))
+        ]
+        for view in checks[index].views[:6]:
+            script = Script(test.imports, [*test.setup, *effects], view).without_unused()
+            expected = _steady(versions.correct(script.text()), script)
+            if not expected or (expected["raised"] and not checks[index].raises):
+                continue
+            observed = _steady(versions.broken(script.text()), script)
+            if observed and observed != expected:
+                yield Symptom(script, observed, expected)
+                break
 
 
 def _steady(outcome: Outcome, script: Script) -> Outcome:
@@ -203,30 +215,3 @@ def _has_other_input(other: Any, shown: Any, script: Script) -> bool:
 def _literals(statements: Sequence[ast.stmt]) -> set[str]:
     nodes = (node for statement in statements for node in ast.walk(statement))
     return {repr(node.value) for node in nodes if isinstance(node, ast.Constant)}
-
-
-def observe_afresh(workspace: str, edits: Sequence[Edit], script: str) -> Outcome:
-    """Runs the script as a solver would: on edited files, in a new Python with another seed."""
-    paths = {edit["path"]: Path(workspace, edit["path"]) for edit in edits}
-    originals = {path: path.read_bytes() for path in paths.values()}
-    try:
-        for edit in sorted(edits, key=lambda edit: -edit["start"]):
-            source = paths[edit["path"]].read_bytes()
-            edited = source[: edit["start"]] + edit["text"].encode() + source[edit["end"] :]
-            paths[edit["path"]].write_bytes(edited)
-        done = subprocess.run(
-            [sys.executable, observe.__file__],
-            input=script.encode(),
-            capture_output=True,
-            env={**os.environ, "PYTHONHASHSEED": "2"},
-            preexec_fn=confine.confine,
-            timeout=_FRESH_SECONDS,
-        )
-        outcome: Outcome = json.loads(done.stdout.splitlines()[-1])
-    except (subprocess.TimeoutExpired, ValueError, IndexError):
-        outcome = None
-    finally:
-        confine.kill_descendants()
-        for path, source in originals.items():
-            path.write_bytes(source)
-    return outcome

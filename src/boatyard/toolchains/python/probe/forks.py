@@ -10,7 +10,7 @@ import select
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ _POLL_SECONDS = 0.05
 _HEADROOM_BYTES = 1 << 30
 _MAX_FILE_BYTES = 128 << 20
 _MAX_PROCESSES = 256
+_PIPE_BYTES = 1 << 16
 
 
 class Channel:
@@ -46,6 +47,44 @@ class Result:
 
 
 def run(work: Callable[[Channel], None], seconds: float) -> Result:
+    with _fork(work) as (child, reader):
+        return _watch(child, reader, seconds)
+
+
+@contextlib.contextmanager
+def conversation(
+    prepare: Callable[[], None], answer: Callable[[str], dict[str, Any]], seconds: float
+) -> Iterator[Callable[[str], dict[str, Any] | None]]:
+    """One fork for many questions. Once it has hung or died, every answer is None."""
+    questions, asking = os.pipe()
+    alive = True
+
+    def work(channel: Channel) -> None:
+        prepare()
+        for line in os.fdopen(questions):
+            channel.send(answer(json.loads(line)))
+            channel.send(None)
+
+    def ask(question: str) -> dict[str, Any] | None:
+        nonlocal alive
+        line = json.dumps(question).encode() + b"\n"
+        if not alive or len(line) > _PIPE_BYTES:
+            return None
+        os.write(asking, line)
+        result = _watch(child, reader, seconds)
+        alive = result.ending == "done" and len(result.records) == 1
+        return result.records[0] if alive else None
+
+    try:
+        with _fork(work) as (child, reader):
+            yield ask
+    finally:
+        os.close(questions)
+        os.close(asking)
+
+
+@contextlib.contextmanager
+def _fork(work: Callable[[Channel], None]) -> Iterator[tuple[int, int]]:
     scratch = tempfile.mkdtemp()
     Path(scratch).chmod(0o777)
     reader, writer = os.pipe()
@@ -61,13 +100,14 @@ def run(work: Callable[[Channel], None], seconds: float) -> Result:
             os._exit(0)
     os.close(writer)
     try:
-        return _watch(child, reader, seconds)
+        yield child, reader
     finally:
         os.close(reader)
         for target in (-child, child):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(target, signal.SIGKILL)
-        os.waitpid(child, 0)
+        with contextlib.suppress(ChildProcessError):  # The end of another fork may have reaped it.
+            os.waitpid(child, 0)
         confine.kill_descendants()
         shutil.rmtree(scratch, ignore_errors=True)
 

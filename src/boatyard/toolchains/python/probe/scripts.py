@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from .definitions import names_read
 
-_MAX_TRIES = 80
+_MAX_TRIES = 150
+_REMEMBERED = 2048
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Script:
 
     def text(self) -> str:
         body = [*self.steps, *self.shown]
-        used = set(names_read(body))
+        used = _read(body)
         plain: set[str] = set()
         named: dict[str, set[str]] = {}
         for statement in self.imports:
@@ -39,14 +41,12 @@ class Script:
             for module, names in sorted(named.items())
         ]
         parts = ["\n".join(lines), "\n"] if lines else []
-        for statement in body:
-            gap = "\n" * isinstance(statement, (ast.FunctionDef, ast.ClassDef))
-            parts.append(f"\n{gap}{ast.unparse(ast.fix_missing_locations(statement))}{gap}")
+        parts += map(_text, body)
         return "".join(parts).replace("\n\n\n", "\n\n").strip() + "\n"
 
     def without_unused(self) -> Script:
         """Drops plain definitions that nothing names. This needs no run."""
-        used = set(names_read([*self.steps, *self.shown]))
+        used = _read([*self.steps, *self.shown])
         kept = [
             step
             for step in self.steps
@@ -58,38 +58,71 @@ class Script:
 
 
 def shorten(script: Script, still_shows: Callable[[Script], bool]) -> Script:
-    """Takes out each step, then each member of a class, that makes no difference."""
+    """Takes out the steps, then the members of classes, that make no difference."""
     tries = iter(range(_MAX_TRIES))
 
     def attempt(steps: Sequence[ast.stmt]) -> bool:
         nonlocal script
         shorter = replace(script, steps=steps).without_unused()
-        if next(tries, None) is None or not still_shows(shorter):
+        if _unbinds(script, shorter) or next(tries, None) is None or not still_shows(shorter):
             return False
         script = shorter
         return True
 
-    for step in reversed(script.steps):
-        if step in script.steps and not _needed_by_name(step, script):
-            attempt([other for other in script.steps if other is not step])
+    def without_steps(cut: Sequence[ast.stmt]) -> bool:
+        kept = [step for step in script.steps if step not in cut]
+        return len(kept) == len(script.steps) or attempt(kept)
+
+    def without_members(cut: Sequence[ast.stmt]) -> bool:
+        return attempt([_without(step, cut) for step in script.steps])
+
+    _by_halves([step for step in script.steps if not _bound(step)], without_steps)
+    for step in reversed([step for step in script.steps if _bound(step)]):
+        without_steps([step])
     for owner in reversed([step for step in script.steps if isinstance(step, ast.ClassDef)]):
-        for member in reversed(owner.body):
-            smaller = copy.copy(owner)
-            smaller.body = [other for other in owner.body if other is not member] or [ast.Pass()]
-            if owner in script.steps and attempt(
-                [smaller if step is owner else step for step in script.steps]
-            ):
-                owner = smaller
+        if owner in script.steps:
+            _by_halves(owner.body, without_members)
     return script
 
 
-def _needed_by_name(step: ast.stmt, script: Script) -> bool:
-    """Whether it alone binds a name that is read. Cutting it would leave a script that lies."""
-    others = [other for other in (*script.steps, *script.shown) if other is not step]
-    bound_elsewhere = {name for other in others for name in _bound(other)}
-    return not (_bound(step) - bound_elsewhere).isdisjoint(names_read(others))
+def _by_halves(parts: Sequence[ast.stmt], cut: Callable[[Sequence[ast.stmt]], bool]) -> None:
+    """Most of a test has no bearing on one check, so large cuts are tried first."""
+    if parts and not cut(parts) and len(parts) > 1:
+        _by_halves(parts[len(parts) // 2 :], cut)
+        _by_halves(parts[: len(parts) // 2], cut)
 
 
+def _without(step: ast.stmt, members: Sequence[ast.stmt]) -> ast.stmt:
+    if not isinstance(step, ast.ClassDef) or set(members).isdisjoint(step.body):
+        return step
+    smaller = copy.copy(step)
+    smaller.body = [member for member in step.body if member not in members] or [ast.Pass()]
+    return smaller
+
+
+def _unbinds(script: Script, shorter: Script) -> bool:
+    """Whether a name that is read has lost its only binding, which leaves a script that lies."""
+    before, after = ({name for step in s.steps for name in _bound(step)} for s in (script, shorter))
+    return not (before - after).isdisjoint(_read([*shorter.steps, *shorter.shown]))
+
+
+def _read(statements: Iterable[ast.stmt]) -> set[str]:
+    return {name for statement in statements for name in _read_by(statement)}
+
+
+# A search asks these of the same few statements hundreds of times.
+@functools.lru_cache(_REMEMBERED)
+def _read_by(statement: ast.stmt) -> list[str]:
+    return names_read([statement])
+
+
+@functools.lru_cache(_REMEMBERED)
+def _text(statement: ast.stmt) -> str:
+    gap = "\n" * isinstance(statement, (ast.FunctionDef, ast.ClassDef))
+    return f"\n{gap}{ast.unparse(ast.fix_missing_locations(statement))}{gap}"
+
+
+@functools.lru_cache(_REMEMBERED)
 def _bound(statement: ast.stmt) -> set[str]:
     if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return {statement.name}

@@ -12,6 +12,7 @@ import pytest
 
 from ....graders.pytest_patch import confine, session
 from . import examples
+from .afresh import observe_afresh
 from .swap import Edit, LiveCode
 from .trials import Trials
 
@@ -71,7 +72,7 @@ class Server:
         return search.best([(self._items[self._tests[i][0]], line) for i, line in failures])
 
     def observe(self, edits: list[Edit], script: str) -> dict[str, Any]:
-        return {"outcome": examples.observe_afresh(self._workspace, edits, script)}
+        return {"outcome": observe_afresh(self._workspace, edits, script)}
 
 
 def serve(settings: dict[str, Any]) -> None:
