@@ -7,11 +7,11 @@ import pytest
 from harbor.models.trial.config import ResourceMode
 
 from boatyard.sandbox import Runtime, describe, environment
-from boatyard.sandbox.keeper import cgroups
+from boatyard.sandbox.keeper import cgroups, storm
 from boatyard.sandbox.keeper.messages import Spec
 from boatyard.sandbox.probe import probe
 from boatyard.task.errors import SandboxError
-from sandbox.driver import make_task, reward, run_trial, started, write
+from sandbox.driver import eventually, make_task, reward, run_trial, started, write
 
 FORKS = "perl -e 'for (1..500) { $pid = fork // last; $pid or sleep(60), exit; $n++ } print $n'"
 FORK_BOMB = (
@@ -36,6 +36,35 @@ def test_processes(tmp_path):
     with started(tmp_path, options={"max_processes": 40}) as box:
         assert 30 < int(box.out(FORKS)) < 40
         box.download_file("/etc/hostname", tmp_path / "copied")  # Copies need no process.
+
+
+@pytest.mark.parametrize(
+    ("child", "limits"),
+    [
+        ("", {"options": {"max_processes": 300}}),
+        ("sleep(2), $kept = q(x) x (1e6 + $_),", {"memory_mb": 256}),
+    ],
+    ids=["processes", "memory"],
+)
+def test_a_crowd_that_meets_a_limit_is_killed_whole(tmp_path, child, limits):
+    crowd = f"perl -e 'for (1..400) {{ (fork // 1) or setpgrp, {child} sleep(60), exit }} sleep 60'"
+    with started(tmp_path, **limits) as box:
+        assert box.run(crowd, timeout_sec=45).return_code == 137
+        eventually(lambda: box.out("grep -lx perl /proc/[0-9]*/comm 2>/dev/null; :") == "")
+
+
+def test_a_crowd_within_its_limits_is_left_alone(tmp_path):
+    with started(tmp_path, memory_mb=512) as box:
+        assert box.out("for n in {1..300}; do sleep 60 & done; sleep 1; jobs -r | wc -l") == "300"
+
+
+def test_a_sandbox_whose_storms_go_on_is_ended(monkeypatch):
+    killed = []
+    monkeypatch.setattr(storm, "_kill_all_but", killed.append)
+    monkeypatch.setattr(storm, "_SECONDS_TO_DIE", 0)
+    storms = storm.Storms(init=7, limit=1000)
+    verdicts = [storms.check(1000, out_of_memory=False) for _ in range(4)]
+    assert (killed, verdicts) == ([7, 7, 7], ["", "", "", "its processes kept multiplying"])
 
 
 def test_cpu(tmp_path):

@@ -26,10 +26,11 @@ async def build(text: str, context: Path, bases: Mapping[str, str | Image], name
     # Buildah pulls over the host's network. Its steps join that of this empty container.
     holder = await Container.start(Spec([], addresses=own_addresses(settings.endpoints)))
     namespace = holder.scratch / "network"
+    binds = [(holder.network_namespace, str(namespace), False)]
     async with (
         holder,
         contextlib.aclosing(Network(holder)) as network,
-        open_buildah([(holder.network_namespace, str(namespace), False)]) as buildah,
+        open_buildah(binds, BUILD_PROCESSES) as buildah,
     ):
         await network.set_public(True, settings.endpoints)
         local = {

@@ -96,7 +96,9 @@ class Buildah:
 
 
 @contextlib.asynccontextmanager
-async def open_buildah(binds: Sequence[tuple[str, str, bool]] = ()) -> AsyncIterator[Buildah]:
+async def open_buildah(
+    binds: Sequence[tuple[str, str, bool]] = (), processes: int | None = None
+) -> AsyncIterator[Buildah]:
     if not shutil.which("buildah"):
         raise SandboxError(
             "This image needs Buildah, which is not installed.",
@@ -109,7 +111,7 @@ async def open_buildah(binds: Sequence[tuple[str, str, bool]] = ()) -> AsyncIter
         storage.mkdir(exist_ok=True)
     try:
         os.utime(lock)  # Pruning goes by this.
-        spec = Spec(None, host_network=True, building=True, binds=binds)
+        spec = Spec(None, host_network=True, building=True, binds=binds, processes=processes)
         async with await Container.start(spec) as tools:
             yield Buildah(tools)
     finally:

@@ -99,6 +99,16 @@ def join(entrances: Iterable[str]) -> None:
             file.write(b"0")
 
 
+def oom_kills(entrances: Iterable[str]) -> int:
+    """How many processes the kernel has killed in these cgroups for want of memory."""
+    for entrance in entrances:
+        for name in ("memory.events", "memory.oom_control"):
+            with contextlib.suppress(OSError, ValueError):
+                words = _read(f"{os.path.dirname(entrance)}/{name}").split()
+                return int(words[words.index("oom_kill") + 1])
+    return 0
+
+
 def remove(parents: Iterable[str], name: str) -> None:
     for parent in parents:
         with contextlib.suppress(OSError):

@@ -43,22 +43,23 @@ def contain(channel: socket.socket, spec: Spec, files: list[int], home: Home) ->
 class _Warden:
     def __init__(self, channel: socket.socket, spec: Spec, home: Home) -> None:
         self._channel, self._spec, self._home = channel, spec, home
-        self._name = f"boatyard-{os.urandom(6).hex()}"
+        self._name = f"boatyard-{os.path.basename(home.path)}-{os.urandom(6).hex()}"
         self._scratch = f"{home.path}/{self._name}"
         self._init = 0
+        self._entrances: list[str] = []
         self._held: set[str] = set()
         self._slirp: subprocess.Popen[bytes] | None = None
 
     def start(self, control: int) -> None:
         for folder in ("", "/upper", "/work"):
             os.mkdir(self._scratch + folder)
-        entrances, self._held = cgroups.create(self._home.hierarchies, self._name, self._spec)
+        self._entrances, self._held = cgroups.create(self._home.hierarchies, self._name, self._spec)
         ours, theirs = messages.pair()
         with open("/proc/self/ns/pid") as own:
             os.unshare(os.CLONE_NEWPID)
             self._init = os.fork()
             if self._init == 0:
-                self._become_init(theirs, control, entrances)
+                self._become_init(theirs, control)
             os.setns(own, os.CLONE_NEWPID)  # Later children belong outside.
         os.close(control)
         theirs.close()
@@ -68,14 +69,14 @@ class _Warden:
         started = {"scratch": scratch, "cgroups": sorted(self._held), "pid": self._init}
         messages.tell(self._channel, started)
 
-    def _become_init(self, warden: socket.socket, control: int, entrances: list[str]) -> None:
+    def _become_init(self, warden: socket.socket, control: int) -> None:
         status = 1
         try:
             linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)
             low, high = sorted((warden.fileno(), control))
             for first, end in ((3, low), (low + 1, high), (high + 1, 1 << 20)):
                 os.closerange(first, end)
-            cgroups.join(entrances)
+            cgroups.join(self._entrances)
             confine.enter(self._spec, self._scratch, self._home, warden)
             init = Init(socket.socket(fileno=control), single_id=self._home.privilege.single_id)
             messages.send(warden, {})
@@ -88,7 +89,8 @@ class _Warden:
 
     def attend(self) -> Message:
         """Returns Boatyard's request to stop, or else why the container has ended."""
-        watch = Watch(self._spec, self._init, f"{self._scratch}/upper", self._held)
+        upper = f"{self._scratch}/upper"
+        watch = Watch(self._spec, self._init, upper, self._entrances, self._held)
         events = select.poll()
         events.register(self._channel, select.POLLIN)
         events.register(os.pidfd_open(self._init), select.POLLIN)

@@ -1,37 +1,46 @@
-"""The limits that the kernel will not hold for us: disk, and memory where there is no cgroup."""
+"""What the kernel will not hold for us: disk, fork bombs, and memory where there is no cgroup."""
 
 import contextlib
 import os
 import signal
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from . import trees
+from . import cgroups, trees
 from .messages import Spec
+from .storm import Storms
 
 _PAGE = os.sysconf("SC_PAGESIZE")
 _RECOUNT_SECONDS = 30
 
 
 class Watch:
-    def __init__(self, spec: Spec, init: int, upper: str, cgroups: set[str]) -> None:
+    def __init__(
+        self, spec: Spec, init: int, upper: str, entrances: Sequence[str], held: set[str]
+    ) -> None:
         self._upper = upper
         self._root = f"/proc/{init}/root"
         self._disk = (spec.disk_mb or 0) << 20
-        self._memory = 0 if "memory" in cgroups else (spec.memory_mb or 0) << 20
-        self.interval_ms = 100 if self._memory else 250 if self._disk else None
+        self._memory = 0 if "memory" in held else (spec.memory_mb or 0) << 20
+        self.interval_ms = 100 if self._memory else 250 if self._disk or spec.processes else None
+        self._entrances, self._oom_kills = entrances, 0
+        self._storms = Storms(init, spec.processes)
         self._free = self._free_bytes()
         self._at_most = 0
         self._counted = time.monotonic()
 
     def check(self) -> str:
         """Says why the container must end, if it must."""
-        if self._memory:
-            self._hold_memory()
         if self._disk and self._is_over_disk():
             return f"it wrote more than its {self._disk >> 20} MB of disk"
-        return ""
+        processes = list(self._processes())
+        killed = self._hold_memory(processes) if self._memory else self._kernel_killed()
+        return self._storms.check(len(processes), out_of_memory=killed)
+
+    def _kernel_killed(self) -> bool:
+        before, self._oom_kills = self._oom_kills, cgroups.oom_kills(self._entrances)
+        return self._oom_kills > before
 
     def _free_bytes(self) -> int:
         status = os.statvfs(self._upper)
@@ -68,13 +77,12 @@ class Watch:
                                 sizes[status.st_ino] = status.st_blocks * 512
         return sum(sizes.values())
 
-    def _hold_memory(self) -> None:
-        """Kills the largest processes until the rest fit, as the kernel would in a cgroup."""
-        resident = {process: _resident(process) for process in self._processes()}
-        if sum(resident.values()) <= self._memory:
-            return
+    def _hold_memory(self, processes: Sequence[str]) -> bool:
+        """Kills the largest until the rest fit, as a cgroup would. Returns whether it had to."""
+        if sum(map(_resident, processes)) <= self._memory:
+            return False
         # Forks share pages, so only the slower, proportional count can condemn one.
-        shares = sorted((_share(process), process) for process in resident)
+        shares = sorted((_share(process), process) for process in processes)
         while sum(share for share, _ in shares) > self._memory:
             with contextlib.suppress(OSError):
                 handle = os.open(shares.pop()[1], os.O_DIRECTORY)
@@ -82,6 +90,7 @@ class Watch:
                     signal.pidfd_send_signal(handle, signal.SIGKILL)
                 finally:
                     os.close(handle)
+        return len(shares) < len(processes)
 
 
 def _resident(process: str) -> int:
