@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -52,7 +53,8 @@ def test_credentials_are_named_and_never_shown(doctor, tmp_path):
 def test_an_unprivileged_user_learns_how_to_get_ids_and_cgroups(doctor, tmp_path):
     as_user = Path(__file__).parents[1] / "sandbox/as_user.py"
     launcher = [sys.executable, as_user, "single", tmp_path / "home"]
-    found = findings(doctor("--json", launcher=launcher, PATH="/usr/bin:/bin"))
+    (tmp_path / "umount").symlink_to(shutil.which("umount"))
+    found = findings(doctor("--json", launcher=launcher))
     assert "usermod --add-subuids 100000-165535" in found["user ids"]["fix"]
     assert (found["sandbox"]["status"], found["cgroups"]["status"]) == ("ok", "limited")
     assert found["cgroups"]["fix"]

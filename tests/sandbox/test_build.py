@@ -79,11 +79,11 @@ def test_layers_are_shared_by_prefix_and_follow_copied_content(store, tmp_path):
     write(tmp_path, {"one/data/file": "1", "two/data/file": "1", "two/not-copied": ""})
     one = build(tmp_path / "one", steps)
     assert build(tmp_path / "two", "# A comment.\n" + steps) == one
-    changes = [lambda path: path.write_text("2"), lambda path: path.chmod(0o755)]
     seen = {one[-1]}
     for change in [
-        *changes,
-        lambda path: path.rename(path.with_name("other")).touch() or path.touch(),
+        lambda path: path.write_text("2"),
+        lambda path: path.chmod(0o755),
+        lambda path: path.with_name("other").touch(),
     ]:
         change(tmp_path / "two/data/file")
         two = build(tmp_path / "two", steps)
@@ -234,4 +234,4 @@ def test_builds_survive_a_pruner(store, tmp_path):
             await users
             return removed
 
-    asyncio.run(race())
+    assert asyncio.run(race()) > 0

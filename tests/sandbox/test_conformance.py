@@ -1,6 +1,7 @@
 """What a task may rely on, in the embedded sandbox and in Harbor's stock Docker environment.
 
-The Docker half runs when BOATYARD_TEST_DOCKER is set.
+The Docker half takes minutes, so it runs only when BOATYARD_TEST_DOCKER is set. It needs an engine
+that answers, and that has or can pull debian:bookworm-slim.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from harbor.environments.docker import COMPOSE_NO_NETWORK_PATH
 from harbor.models.trial.config import AgentConfig, EnvironmentConfig
 
 from boatyard.sandbox import Runtime
+from boatyard.task.errors import SandboxError
 from sandbox.driver import (
     BASE,
     OFFLINE,
@@ -39,6 +41,10 @@ def where(request):
         return {"config": Runtime().config(), "network": OFFLINE}
     if not os.environ.get("BOATYARD_TEST_DOCKER"):
         pytest.skip("set BOATYARD_TEST_DOCKER to compare with Docker")
+    try:
+        asyncio.run(Runtime("docker").resolve())
+    except SandboxError:
+        pytest.skip("no Docker engine answers")
     stock = EnvironmentConfig(
         type="docker", delete=False, extra_docker_compose=[COMPOSE_NO_NETWORK_PATH]
     )
