@@ -232,7 +232,7 @@ def test_a_failed_step_shows_its_log(tmp_path):
 
 def test_start_waits_for_the_images_health_check(tmp_path):
     tiny_root(tmp_path / "environment/root")
-    slow = 'ENTRYPOINT ["sh", "-c", "(sleep 1; : >/warm) & exec \\"$@\\"", "-"]\n'
+    slow = 'ENTRYPOINT ["sh", "-c", "(sleep 3; : >/warm) & exec \\"$@\\"", "-"]\n'
     with started(tmp_path, f"{TINY}{slow}HEALTHCHECK CMD test -e /warm\n") as box:
         box.out("test -e /warm")
     with pytest.raises(HealthcheckError):

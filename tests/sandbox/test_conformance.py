@@ -5,6 +5,7 @@ that answers, and that has or can pull debian:bookworm-slim.
 """
 
 import asyncio
+import json
 import os
 import stat
 
@@ -196,6 +197,13 @@ def test_the_user_and_entrypoint_of_an_image(where, tmp_path):
     with started(tmp_path, dockerfile, env={"TASK": "set"}, workdir="/etc", **where) as box:
         assert box.out("id -un; pwd; cat ~/began") == "ada\n/etc\nada set sh"
         assert box.out("id -u", user="root") == "0"
+
+
+def test_a_server_that_the_entrypoint_starts_is_listening(where, tmp_path):
+    serve = '(sleep 0.2; python3 -m http.server -d /etc 80) & exec "$@"'
+    dockerfile = f"{TOOLS}ENTRYPOINT {json.dumps(['sh', '-c', serve, '-'])}\n"
+    with started(tmp_path, dockerfile, **where) as box:
+        assert box.out("curl -s 127.0.0.1/debian_version").startswith("12")
 
 
 def test_mounts(where, tmp_path):

@@ -35,6 +35,13 @@ class Command:
     """A main command is not waited for, and the container ends with it."""
 
 
+@dataclass(frozen=True)
+class Process:
+    argv: tuple[str, ...]
+    is_busy: bool
+    """Computing, or waiting for the disk."""
+
+
 class Container:
     def __init__(self, warden: socket.socket, init: socket.socket, started: Message) -> None:
         self._warden, self._init = warden, init
@@ -147,9 +154,10 @@ class Container:
     async def append(self, path: str, text: str) -> None:
         await self._ask({"do": "append", "path": path, "text": text})
 
-    async def is_running(self, argv: Sequence[str]) -> bool:
-        reply, _ = await self._ask({"do": "find", "argv": argv})
-        return bool(reply["found"])
+    async def processes(self) -> list[Process]:
+        """All but its init."""
+        reply, _ = await self._ask({"do": "list"})
+        return [Process(tuple(argv), is_busy) for argv, is_busy in reply["processes"]]
 
     async def listen(self, address: str, port: int) -> socket.socket:
         """A listening socket in the container's network, for the host to accept from."""

@@ -11,20 +11,39 @@ from boatyard.sandbox.container import Command, Container
 from boatyard.task.errors import SandboxError
 
 _KEEP_ALIVE = ("sh", "-c", "sleep infinity")
+_ASLEEP = ("sleep", "infinity")
 _GRACE_SECONDS = 2
+_BUSY_SECONDS = 10
+_QUIET_SECONDS = 0.1
 
 
 async def start_entrypoint(container: Container, command: Command) -> None:
-    """Waits until it hands over to its arguments, or else for as long as Docker takes to start.
+    """Docker takes seconds to start, and tasks come to rely on that delay.
 
-    Tasks come to rely on that delay: their first command expects the entrypoint's work done.
+    Their first command expects the entrypoint's work done, and the servers it started listening.
     """
     log = BuildLog()
     if await container.run(replace(command, argv=[*command.argv, *_KEEP_ALIVE], main=True), log):
         raise SandboxError(f"The image's ENTRYPOINT cannot start: {log}", "Mend the Dockerfile.")
-    loop = asyncio.get_running_loop()
-    deadline = loop.time() + _GRACE_SECONDS
-    while loop.time() < deadline and not await container.is_running(["sleep", "infinity"]):
+    await _settle(container)
+
+
+async def _settle(container: Container) -> None:
+    """Waits for the hand-over to the arguments, and for what was started to come to rest."""
+    clock = asyncio.get_running_loop().time
+    began = stirred = clock()
+    while clock() < began + _BUSY_SECONDS:
+        processes = await container.processes()
+        handed_over = any(process.argv == _ASLEEP for process in processes)
+        others = [process for process in processes if process.argv not in (_ASLEEP, _KEEP_ALIVE)]
+        if handed_over and not others:
+            return
+        pending = not handed_over or any(process.argv[:1] == ("sleep",) for process in others)
+        is_busy = any(process.is_busy for process in others)
+        if is_busy or (pending and clock() < began + _GRACE_SECONDS):
+            stirred = clock()
+        elif clock() > stirred + _QUIET_SECONDS:
+            return
         await asyncio.sleep(0.01)
 
 

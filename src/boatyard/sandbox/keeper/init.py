@@ -92,8 +92,8 @@ class Init:
             case {"do": "append", "path": path, "text": text}:
                 with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK), "wb") as file:
                     file.write(text.encode())
-            case {"do": "find", "argv": argv}:
-                messages.tell(reply, {"found": argv in _command_lines()})
+            case {"do": "list"}:
+                messages.tell(reply, {"processes": list(_processes())})
                 return
             case {"do": "listen", "address": address, "port": port}:
                 family = socket.AF_INET6 if ":" in address else socket.AF_INET
@@ -198,7 +198,17 @@ class Init:
                 os.close(pipe)
 
 
-def _command_lines() -> Iterator[list[str]]:
+def _processes() -> Iterator[tuple[list[str], bool]]:
+    """The start of each other process's command line, and whether a thread of it is at work."""
     for pid in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
-            yield os.fsdecode(file.read()).split("\0")[:-1]
+        with contextlib.suppress(OSError):
+            if pid != "1":
+                argv = os.fsdecode(_head(f"/proc/{pid}/cmdline")).split("\0")[:-1]
+                threads = f"/proc/{pid}/task"
+                lines = (_head(f"{threads}/{thread}/stat") for thread in os.listdir(threads))
+                yield argv, any(line.rpartition(b") ")[2][:1] in (b"R", b"D") for line in lines)
+
+
+def _head(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read(256)
