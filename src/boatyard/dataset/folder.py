@@ -7,15 +7,21 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from boatyard.dataset.manifest import MANIFEST, Manifest, RunEntry, TaskEntry, read_manifest
+from boatyard.dataset.manifest import (
+    INCOMING,
+    MANIFEST,
+    PENDING,
+    STATE,
+    Manifest,
+    RunEntry,
+    TaskEntry,
+    half_landed,
+    read_manifest,
+)
 from boatyard.task.draft import Draft
 from boatyard.task.errors import OutputError
 from boatyard.task.label import Label, task_digest
 from boatyard.task.shared_files import SharedFiles
-
-STATE = ".boatyard"
 
 
 class Dataset:
@@ -23,7 +29,7 @@ class Dataset:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.state = folder, folder / STATE
-        self._incoming, self._pending = self.state / "incoming", self.state / "manifest.pending"
+        self._incoming, self._pending = folder / INCOMING, folder / PENDING
         self._shared = SharedFiles(self.state / "shared")
         self._finish_landing()
         manifest = read_manifest(folder)
@@ -77,11 +83,8 @@ class Dataset:
 
     def _finish_landing(self) -> None:
         """Completes a landing that was stopped between its two renames, and undoes any other."""
-        with contextlib.suppress(FileNotFoundError, ValidationError):
-            pending = Manifest.model_validate_json(self._pending.read_bytes())
-            landed = all((self.folder / task.name).is_dir() for task in pending.tasks[-1:])
-            if landed and not self._incoming.exists():
-                self._publish(pending)
+        if pending := half_landed(self.folder):
+            self._publish(pending)
         self._pending.unlink(missing_ok=True)
         self._discard_incoming()
 

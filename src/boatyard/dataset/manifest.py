@@ -1,5 +1,6 @@
 """`_corpus_manifest.json`: what a folder holds, and which runs put it there."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,10 @@ from boatyard.task.label import Status
 
 MANIFEST = "_corpus_manifest.json"
 FORMAT_VERSION = 1
+STATE = ".boatyard"
+# The next task and the manifest that lists it wait here, each to be renamed into place.
+INCOMING = f"{STATE}/incoming"
+PENDING = f"{STATE}/manifest.pending"
 
 
 class TaskEntry(BaseModel, frozen=True):
@@ -49,6 +54,8 @@ EMPTY = Manifest(format="boatyard-corpus", format_version=FORMAT_VERSION)
 
 def read_manifest(folder: Path) -> Manifest:
     """An empty manifest, for a folder that has none."""
+    if landed := half_landed(folder):
+        return landed
     path = folder / MANIFEST
     if not path.exists():
         return EMPTY
@@ -61,3 +68,13 @@ def read_manifest(folder: Path) -> Manifest:
     if manifest.format_version > FORMAT_VERSION:
         raise OutputError(f"{path} was written by a newer Boatyard.", "Upgrade Boatyard.")
     return manifest
+
+
+def half_landed(folder: Path) -> Manifest | None:
+    """The waiting manifest, if its task has been renamed into place and it has not."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValidationError):
+        pending = Manifest.model_validate_json((folder / PENDING).read_bytes())
+        arrived = all((folder / task.name).is_dir() for task in pending.tasks[-1:])
+        if arrived and not (folder / INCOMING).exists():
+            return pending
+    return None

@@ -9,10 +9,9 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from boatyard.task.atomic import replace_text
-from boatyard.task.label import Label
+from boatyard.task.label import FORMAT_VERSION, Label
 from boatyard.task.shared_files import SharedFiles
 
-FORMAT_VERSION = 1
 _UNVERIFIED = {"status": "unverified"}
 
 
@@ -66,7 +65,7 @@ class Draft:
         replace_text(folder / "task.toml", self._config(label))
 
     def _config(self, label: Label | None) -> str:
-        collect = tomlkit.string(f"\n{self.collect}", literal=True, multiline=True)
+        collect = tomlkit.string(self.collect, literal=True, multiline=True)
         return tomlkit.dumps(
             {
                 "schema_version": "1.4",

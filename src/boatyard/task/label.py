@@ -8,10 +8,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from boatyard.task.errors import BoatyardError
 from boatyard.task.shared_files import file_digest
+
+FORMAT_VERSION = 1
 
 
 class Status(StrEnum):
@@ -52,19 +54,33 @@ def task_digest(task: Path) -> str:
 
 def read_label(task: Path) -> Label:
     """The label as it was stored; `unverified` for a task that has none."""
-    return Label.model_validate(_boatyard_table(_read_config(task)).get("evaluation", {}))
+    try:
+        return Label.model_validate(_boatyard_table(_read_config(task)).get("evaluation", {}))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BoatyardError(
+            f"The label of {task} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.",
+            "Delete its [metadata.boatyard.evaluation] table, which leaves it unverified.",
+        ) from None
 
 
 def _read_config(task: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads((task / "task.toml").read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        config = tomllib.loads((task / "task.toml").read_text(encoding="utf-8-sig"))
+        version = _boatyard_table(config).get("format_version", FORMAT_VERSION)
+    except (OSError, ValueError) as error:
         raise BoatyardError(
             f"{task} is not a readable task: {error}", "Name a folder that has a valid task.toml."
         ) from error
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise BoatyardError(f"{task} has the unknown format {version!r}.", "Upgrade Boatyard.")
+    return config
 
 
 def _boatyard_table(config: dict[str, Any]) -> dict[str, Any]:
     """Adds the table where it is missing, so that labelling a task leaves its digest alone."""
-    table: dict[str, Any] = config.setdefault("metadata", {}).setdefault("boatyard", {})
+    table = config
+    for key in ("metadata", "boatyard"):
+        if not isinstance(table := table.setdefault(key, {}), dict):
+            raise ValueError(f"`{key}` is not a table")
     return table

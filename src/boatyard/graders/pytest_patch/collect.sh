@@ -2,10 +2,12 @@
 # so the work may be committed, or .git deleted. The patch appears only if it is whole.
 set -eu
 export GIT_DIR=/opt/boatyard/baseline.git GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+patch=/logs/artifacts/work.patch
+# Trainers mask faults, so an agent that wrecks its own sandbox must get a score: no valid patch.
+trap '[ $? = 0 ] || echo "The work could not be packed." >"$patch"' EXIT
+rm -rf "$patch" "$patch.part"
 GIT_WORK_TREE=$(git config core.worktree)
 export GIT_WORK_TREE
-patch=/logs/artifacts/work.patch
-rm -rf "$patch" "$patch.part"
 [ -d "$GIT_WORK_TREE" ] || rm -f "$GIT_WORK_TREE"
 mkdir -p "$GIT_WORK_TREE" /logs/artifacts
 cd "$GIT_WORK_TREE"

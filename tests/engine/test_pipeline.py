@@ -1,0 +1,60 @@
+import asyncio
+import contextlib
+import random
+
+import pytest
+
+from boatyard import Reason
+from boatyard.engine.pipeline import Checked, Pipeline
+from boatyard.engine.quotas import Quotas
+from boatyard.recipes.contract import Candidate, Proposal, Quota
+from boatyard.task.label import Label
+
+JITTER = random.Random(0)
+
+
+async def wait_a_while():
+    for _ in range(JITTER.randrange(12)):
+        await asyncio.sleep(0)
+
+
+def candidate(number, rng):
+    dropped, easy = rng.random() < 0.4, rng.random() < 0.5
+
+    async def attempt():
+        await wait_a_while()
+        quotas = (Quota("easy", Reason.EASY_QUOTA, share=0.2),) * easy
+        return Reason.NOT_CAUGHT if dropped else Proposal((number, easy), quotas)
+
+    place = Quota(f"place {rng.randrange(9)}", Reason.FUNCTION_FULL, most=3)
+    return Candidate(str(number), attempt, (place,))
+
+
+async def outcomes(seed, workers, limit):
+    rng, kept, seen = random.Random(seed), [], []
+
+    async def check(draft):
+        await wait_a_while()
+        return Label(status="verified" if draft[0] % 7 else "needs_repair")
+
+    candidates = (candidate(number, rng) for number in range(120))
+    pipeline = Pipeline(candidates, Quotas(), check, lambda: limit - len(kept), workers)
+    async with contextlib.aclosing(pipeline.results()) as results:
+        async for tried, result in results:
+            seen.append((tried.key, result))
+            if isinstance(result, Checked) and result.label.status == "verified":
+                kept.append(result)
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_outcomes_depend_on_neither_workers_nor_limit(seed):
+    whole = asyncio.run(outcomes(seed, 1, 999))
+    assert [key for key, _ in whole] == list(map(str, range(120)))
+    drafts = [result.draft for _, result in whole if isinstance(result, Checked)]
+    assert 20 <= len(drafts) <= 27
+    assert 0 < sum(easy for _, easy in drafts) <= 0.2 * len(drafts)
+    assert asyncio.run(outcomes(seed, 8, 999)) == whole
+    part = asyncio.run(outcomes(seed, 5, 6))
+    assert part == whole[: len(part)]
+    assert sum(isinstance(r, Checked) and r.label.status == "verified" for _, r in part) == 6

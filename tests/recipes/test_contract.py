@@ -1,0 +1,38 @@
+"""What holds for every recipe's tasks. A new recipe adds the fixture that gives its dataset."""
+
+import shutil
+import tomllib
+
+import pytest
+from harbor.models.task.task import Task
+
+from boatyard import Reason, list_recipes, read_label, read_manifest
+from projects import digests, trial
+
+DATASETS = {"swe_smith": "dataset"}
+
+
+@pytest.fixture(params=[recipe.name for recipe in list_recipes()])
+def made(request):
+    return request.param, request.getfixturevalue(DATASETS[request.param])
+
+
+def test_tasks_are_harbor_tasks_with_true_labels(made):
+    recipe, folder = made
+    manifest = read_manifest(folder)
+    assert {task.name: task.digest for task in manifest.tasks} == digests(folder) != {}
+    assert set(manifest.runs[0].dropped) <= set(Reason)
+    for entry in manifest.tasks:
+        task, label = folder / entry.name, read_label(folder / entry.name)
+        assert (label.status, label.digest) == ("verified", entry.digest)
+        assert Task(task).config.environment.network_mode == "no-network"
+        metadata = tomllib.loads((task / "task.toml").read_text())["metadata"]["boatyard"]
+        assert (metadata["recipe"], metadata["format_version"]) == (recipe, 1)
+        for script in task.rglob("*.py"):
+            assert "boatyard." not in script.read_text()
+
+
+def test_a_task_works_when_copied_away_alone(made, tmp_path):
+    folder = made[1]
+    copy = shutil.copytree(folder / max(digests(folder)), tmp_path / "alone")
+    assert (trial(copy).reward, trial(copy, "nop").reward) == (1, 0)

@@ -1,0 +1,1 @@
+"""A small project for Boatyard's tests to make tasks from."""

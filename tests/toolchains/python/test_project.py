@@ -1,0 +1,119 @@
+"""Building and surveying real projects."""
+
+import asyncio
+import dataclasses
+import os
+import re
+
+import pytest
+
+from boatyard import BoatyardError
+from boatyard.toolchains.python import screening
+from boatyard.toolchains.python.mutations import find_mutations
+from boatyard.toolchains.python.survey import members
+from projects import MONEY, SAMPLE, opened, tests_named, write
+
+
+def survey_of(source, **settings):
+    async def look():
+        async with opened(source, **settings) as (project, _):
+            return project.survey, project.image.files(project.pins)["Dockerfile"].decode()
+
+    return asyncio.run(look())
+
+
+def test_survey_of_the_sample():
+    survey, dockerfile = survey_of(SAMPLE)
+    awkward = {
+        test.id.partition("[")[0].rpartition("::")[2]
+        for test in (survey.tests[index] for index in members(survey.sound))
+        if "awkward" in test.id
+    }
+    assert awkward == {"test_odd_ids", "test_noise", "test_subtests", "test_goes_first"}
+    assert survey.left_out == {"failing": 2, "flaky": 4, "skipped": 2}
+    assert survey.protected == ("tests",)
+    line = (SAMPLE / MONEY).read_text().split("\n").index("        cost += cost // 2") + 1
+    assert survey.reaching(MONEY, [line]) == tests_named(survey, "express_postage")
+    assert re.search(r"^    pytest==\d", dockerfile, re.MULTILINE)
+
+
+def test_a_wild_mutant_costs_only_itself():
+    wild = {
+        "[0 for _ in iter(int, 1) if 0]": "hung",
+        "__import__('time').sleep(999)": "hung",
+        "bytearray(8 << 30)": "done",
+        "__import__('os')._exit(0)": "died",
+        "[__import__('os').fork() for _ in range(99)]": None,
+        "__import__('os').kill(__import__('os').getppid(), 9)": None,
+        "open('/workspace/src/tally/money.py', 'w')": None,
+    }
+
+    async def run():
+        async with opened() as (project, _), project.probe() as probe:
+            data = project.read(MONEY)
+            start = data.index(b"price - saving")
+            base = next(m for m in find_mutations(MONEY, data) if m.place.name == "discounted")
+            tests = tests_named(project.survey, "discount", "no_discount")
+
+            async def screen(text):
+                edit = dataclasses.replace(base, start=start, end=start + 14, text=text.encode())
+                return await screening.screen(probe, [edit], tests, 9)
+
+            tame = await screen("price + saving")
+            assert [failure.error for failure in tame.failures] == ["AssertionError"]
+            for text, ending in wild.items():
+                if ending or os.geteuid() == 0:  # With one user id, the fork can reach its parent.
+                    result = await screen(text)
+                    assert result.ending == (ending or result.ending)
+                    assert result.ending != "done" or result.failures
+                    assert await screen("price + saving") == tame
+
+    asyncio.run(run())
+
+
+LOOSE = {
+    "calc.py": "def double(x):\n    return x * 2\n",
+    "checks/verify_calc.py": (
+        "import os, unittest, calc\n"
+        "class T(unittest.TestCase):\n"
+        "    def test_it(self):\n"
+        "        assert calc.double(2) == 4 and os.environ['WORD'] == 'a $b'\n"
+        "        assert open('/marker').read() == 'it\\'s \"$HOME\"\\n'\n"
+        "    def test_exits(self):\n"
+        "        os._exit(1)\n"
+    ),
+}
+
+
+def test_overrides(tmp_path):
+    survey, dockerfile = survey_of(
+        write(tmp_path, LOOSE),
+        base_image="debian:bookworm-slim",
+        install_command="cat >/marker <<'END'\nit's \"$HOME\"\nEND",
+        test_command="WORD='a $b' python -m unittest discover -s checks -p 'verify_*.py'",
+    )
+    assert [survey.tests[i].id for i in members(survey.sound)] == [
+        "checks/verify_calc.py::T::test_it"
+    ]
+    assert survey.left_out == {"failing": 1}
+    assert dockerfile.startswith("FROM debian:bookworm-slim\n")
+
+
+def test_a_failed_install_says_why(tmp_path):
+    files = {"setup.py": "raise RuntimeError('libfoo is missing')", "test_a.py": ""}
+    with pytest.raises(
+        BoatyardError, match=r"(?s)not be installed.*libfoo.*--install-command"
+    ) as e:
+        survey_of(write(tmp_path, files))
+    assert len(str(e.value)) < 800
+
+
+def test_tests_that_import_another_copy_are_refused(tmp_path):
+    files = {
+        "src/calc.py": LOOSE["calc.py"],
+        "test_a.py": "import calc\ndef test(): calc.double(1)",
+    }
+    with pytest.raises(BoatyardError, match=r"import calc from /.*not from the repository"):
+        survey_of(
+            write(tmp_path, files), install_command="cp src/calc.py /opt/venv/lib/*/site-packages"
+        )
