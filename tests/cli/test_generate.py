@@ -94,4 +94,4 @@ def test_help_loads_nothing_heavy():
     done = boatyard("generate", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert loaded.isdisjoint({"harbor", "litellm", "pydantic", "requests"})
+    assert loaded.isdisjoint({"harbor", "litellm", "asyncio", "requests"})

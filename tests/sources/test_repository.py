@@ -43,6 +43,15 @@ def test_a_folder_is_left_alone_and_its_ignored_files_stay_out(tmp_path, fetch, 
         assert archive.getnames() == sorted([*FILES, "new.py", "inward"])
         assert archive.extractfile("lib.py").read() == b"x = 2\n"
     assert (repository.name, repository.source) == ("my-project", "folder:My Project")
+    assert repository.revision.endswith("+changes" if with_git else repository.digest)
+
+
+def test_a_folders_revision_says_whether_it_is_the_commit(tmp_path, fetch):
+    (write(tmp_path / "p", FILES) / "link").symlink_to("lib.py")
+    revision = commit(tmp_path / "p", {})
+    assert fetch(write(tmp_path / "p", {".env": ""})).revision == revision
+    (tmp_path / "p/é dir/data").unlink()
+    assert fetch(tmp_path / "p").revision == f"{revision}+changes"
 
 
 def test_the_same_files_give_the_same_archive(tmp_path, fetch):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from boatyard.sandbox import Runtime
+import boatyard
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 Workers = Annotated[
@@ -27,8 +27,10 @@ BaseAliases = Annotated[
 ]
 
 
-def runtime_from(name: str, options: list[str] | None, aliases: list[str] | None) -> Runtime:
-    return Runtime(name, _pairs("--env-option", options), _pairs("--base-alias", aliases))
+def runtime_from(
+    name: str, options: list[str] | None, aliases: list[str] | None
+) -> "boatyard.Runtime":
+    return boatyard.Runtime(name, _pairs("--env-option", options), _pairs("--base-alias", aliases))
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

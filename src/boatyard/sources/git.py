@@ -1,8 +1,10 @@
 """The host's git, used only to fetch and to list."""
 
+import hashlib
 import os
 import re
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 
 from boatyard.task.errors import SourceError
@@ -75,6 +77,21 @@ def _find_commit(folder: Path, url: str, ref: str | None) -> str:
 def revision(folder: Path) -> str:
     """The commit that is checked out, or nothing."""
     return run(folder, "rev-parse", "--verify", "-q", "HEAD").stdout.strip()
+
+
+def is_committed(folder: Path, names: Collection[str]) -> bool:
+    """Whether these files are the commit's. `git status` would run the folder's own filters."""
+    entries = (e.split(None, 3) for e in run(folder, "ls-tree", "-rz", "HEAD").stdout.split("\0"))
+    stored = {entry[3]: entry[2] for entry in entries if entry}
+    for name in {*names, *stored}:
+        path = folder / name
+        if not os.path.lexists(path):
+            return False
+        if name in names and not any(str(parent) in stored for parent in Path(name).parents):
+            data = bytes(path.readlink()) if path.is_symlink() else path.read_bytes()
+            if stored.get(name) != hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest():
+                return False
+    return True
 
 
 def version(folder: Path) -> str | None:

@@ -51,6 +51,8 @@ def fetch_repository(
         name, pin = path.resolve().name, None
         origin, revision, version = f"folder:{name}", git.revision(path), git.version(path)
         files = folder.copy_files(path, folder.working_files(path), root)
+        if revision and not git.is_committed(path, frozenset(files)):
+            revision += "+changes"
     else:
         url = str(path.resolve()) if source and path.is_dir() else _git_url(source)
         name = re.split(r"[/:]", url.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git")

@@ -67,9 +67,9 @@ class PatchTasks:
         }
         fix = make_patch(change.reversed() for change in bug)
         environment = self._project.image.files(self._project.pins, make_patch([*bug, *hidden]))
-        name = self._project.repository.name
+        name, content = self._project.repository.name, self._project.repository.digest
         return Draft(
-            name=f"{name}-{hashlib.sha256(provenance.revision.encode() + fix).hexdigest()[:10]}",
+            name=f"{name}-{hashlib.sha256(content.encode() + fix).hexdigest()[:10]}",
             description=f"Fix a reported bug in {name}.",
             instruction=instruction,
             files={
