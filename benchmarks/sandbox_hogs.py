@@ -2,7 +2,7 @@
 
     python benchmarks/sandbox_hogs.py
 
-Only the sandbox's limits bound these hogs, so it refuses to run where cgroups are not writable.
+Only the sandbox's limits bound these hogs, so it refuses to run where processes have none.
 Exits 1 unless every hog's trial ends without a reward, and every honest trial passes.
 """
 
@@ -18,8 +18,9 @@ from sandbox_scale import megabytes, take_census
 from sandbox_trials import SANDBOX, create, run_trial, write_task
 
 from boatyard.sandbox import cache_dir
-from boatyard.sandbox.keeper.cgroups import CONTROLLERS
+from boatyard.sandbox.keeper.messages import Spec
 from boatyard.sandbox.probe import probe
+from boatyard.sandbox.shortfalls import limits_not_held
 
 SECONDS = 10
 LIMITS = {"memory_mb": 256, "storage_mb": 256, "cpus": 1}
@@ -62,8 +63,8 @@ async def least_free(done: asyncio.Future[list[bool]]) -> None:
 
 
 async def main(scratch: Path) -> bool:
-    if missing := set(CONTROLLERS) - await probe():
-        sys.exit(f"No cgroup holds: {', '.join(sorted(missing))}. See `boatyard doctor`.")
+    if "pids" in limits_not_held(Spec([]), await probe()):
+        sys.exit("Nothing would hold a fork bomb here. See `boatyard doctor`.")
     honest = write_task(scratch / "honest/task")
     alone = [await run_trial(honest, SANDBOX) for _ in range(21)][1:]
     before, began = await take_census(scratch / "honest"), time.perf_counter()

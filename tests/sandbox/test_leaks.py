@@ -139,6 +139,20 @@ def test_a_killed_keeper_is_reported_and_replaced(store, tmp_path):
         assert box.out("echo again") == "again"
 
 
+def test_a_killed_init_is_reported(store, tmp_path):
+    async def kill_it() -> None:
+        await asyncio.sleep(0.1)
+        (init,) = (pid for pid in descendants(keeper) if name_of(pid) == "init")
+        os.kill(init, signal.SIGKILL)
+
+    async def both() -> None:
+        await asyncio.gather(box.environment.exec("sleep 600"), kill_it())
+
+    with started(tmp_path) as box, pytest.raises(SandboxError, match="it was killed"):
+        keeper = link._keepers[store].process.pid
+        box.wait(both())
+
+
 def test_trials_in_a_row(store, tmp_path):
     task = make_task(tmp_path / "task", "sleep 600 & touch /done", "[ -e /done ]")
 

@@ -11,7 +11,16 @@ from boatyard.sandbox.keeper import cgroups, storm
 from boatyard.sandbox.keeper.messages import Spec
 from boatyard.sandbox.probe import probe
 from boatyard.task.errors import SandboxError
-from sandbox.driver import eventually, make_task, reward, run_trial, started, write
+from sandbox.driver import (
+    eventually,
+    is_running,
+    long_sleep,
+    make_task,
+    reward,
+    run_trial,
+    started,
+    write,
+)
 
 FORKS = "perl -e 'for (1..500) { $pid = fork // last; $pid or sleep(60), exit; $n++ } print $n'"
 FORK_BOMB = (
@@ -47,15 +56,17 @@ def test_processes(tmp_path):
     ids=["processes", "memory"],
 )
 def test_a_crowd_that_meets_a_limit_is_killed_whole(tmp_path, child, limits):
-    crowd = f"perl -e 'for (1..400) {{ (fork // 1) or setpgrp, {child} sleep(60), exit }} sleep 60'"
+    marker = long_sleep()
+    crowd = f"for (1..400) {{ (fork // 1) or setpgrp, {child} sleep(600), exit }} sleep 600"
     with started(tmp_path, **limits) as box:
-        assert box.run(crowd, timeout_sec=45).return_code == 137
-        eventually(lambda: box.out("grep -lx perl /proc/[0-9]*/comm 2>/dev/null; :") == "")
+        assert box.run(f"perl -e '{crowd}' {marker}", timeout_sec=90).return_code == 137
+        eventually(lambda: not is_running(marker))
+        assert box.out("echo alive") == "alive"
 
 
 def test_a_crowd_within_its_limits_is_left_alone(tmp_path):
     with started(tmp_path, memory_mb=512) as box:
-        assert box.out("for n in {1..300}; do sleep 60 & done; sleep 1; jobs -r | wc -l") == "300"
+        assert box.out("for n in {1..300}; do sleep 600 & done; sleep 1; jobs -r | wc -l") == "300"
 
 
 def test_a_sandbox_whose_storms_go_on_is_ended(monkeypatch):

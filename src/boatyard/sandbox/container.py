@@ -191,7 +191,7 @@ class Container:
         return reply, received
 
     async def _failure(self) -> SandboxError:
-        await self.stop()
+        await self._end({"lost": True})
         return SandboxError(f"The sandbox has ended: {self._ended or 'it was stopped'}.")
 
     async def stop(self) -> None:

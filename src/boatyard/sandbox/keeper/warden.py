@@ -101,6 +101,9 @@ class _Warden:
                     request, files = messages.receive(self._channel)
                 except EOFError:
                     return {}
+                if request.get("lost"):  # Boatyard can see the init's end before we do.
+                    os.kill(self._init, signal.SIGKILL)
+                    return {"ended": self._reap()}
                 if request["do"] == "stop":
                     return request
                 with socket.socket(fileno=files[0]) as reply:
