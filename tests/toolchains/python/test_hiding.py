@@ -42,6 +42,7 @@ def test_file_looks_as_if_the_tests_were_never_written(seed):
     assert TestFile(data).without(lines) == expected.rstrip() + ending.encode()
 
 
-def test_a_function_that_others_call_is_noticed():
-    file = TestFile(b"def test_a(): pass\ndef test_b(): test_a()\n")
-    assert (file.is_named_once(1), file.is_named_once(2)) == (False, True)
+def test_what_calls_a_hidden_test_goes_with_it():
+    lines = ("def a(): pass", "def b(): a()", "def c(): x.b()", "def d(): pass", "again = d")
+    file = TestFile("\n".join(lines).encode())
+    assert [file.with_users(line) for line in (1, 3, 4)] == [{1, 2, 3}, {3}, None]

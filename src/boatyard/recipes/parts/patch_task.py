@@ -41,10 +41,11 @@ class PatchTasks:
         self._numbers = {index: n for n, index in enumerate(members(self._survey.sound))}
 
     def test_source(self, index: int) -> str | None:
-        """None for a test that is not written as a function in a test file, so cannot be hidden."""
+        """None for a test that cannot be hidden, such as one that is not a function in a test file."""
         test = self._survey.tests[index]
         file = self._test_file(test.file)
-        return file.text(test.line) if file and test.line in file else None
+        hideable = file and test.line in file and file.with_users(test.line)
+        return file.text(test.line) if file and hideable else None
 
     def draft(
         self,
@@ -101,13 +102,19 @@ class PatchTasks:
         """A few passing tests go too, so that a gap does not point at the bug."""
         lines: dict[str, set[int]] = defaultdict(set)
         for test in (self._survey.tests[index] for index in members(broken)):
-            lines[test.file].add(test.line)
+            if file := self._test_file(test.file):
+                lines[test.file].update(file.with_users(test.line) or ())
         passing = sorted({(t.file, t.line) for t in (self._survey.tests[i] for i in self._numbers)})
         rng.shuffle(passing)
         wanted = min(rng.randint(*_DECOYS), len(passing) // 4)
         for path, line in passing:
             file = self._test_file(path) if wanted else None
-            if file and line in file and line not in lines[path] and file.is_named_once(line):
+            if (
+                file
+                and line in file
+                and line not in lines[path]
+                and file.with_users(line) == {line}
+            ):
                 lines[path].add(line)
                 wanted -= 1
         return [

@@ -1,11 +1,13 @@
 """Takes test functions out of a test file, leaving no gap that looks different from the rest."""
 
 import ast
-import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from boatyard.graders.pytest_patch.loading import blocks
 from boatyard.toolchains.python.mutations.source import Source, first_line, last_line
+
+_MODULE = 0
 
 
 class TestFile:
@@ -28,6 +30,7 @@ class TestFile:
             for owner, block in _blocks(self._source.tree)
             if not isinstance(owner, ast.Module)
         ]
+        self._users = _users(self._source.tree)
         del self._source.tree
 
     def __contains__(self, line: int) -> bool:
@@ -36,9 +39,14 @@ class TestFile:
     def text(self, line: int) -> str:
         return b"".join(self._source.lines[line - 1 : self._functions[line][2]]).decode()
 
-    def is_named_once(self, line: int) -> bool:
-        """False if other code uses the function, which hiding it would break."""
-        return len(re.findall(rb"\b%s\b" % self._functions[line][0].encode(), self.data)) == 1
+    def with_users(self, line: int) -> set[int] | None:
+        """The function, and all that would break without it. None if the file itself would."""
+        found = [line]
+        for user in found:
+            if user == _MODULE:
+                return None
+            found += self._users.get(self._functions[user][0], set()).difference(found)
+        return set(found)
 
     def without(self, hidden: Collection[int]) -> bytes:
         source = self._source
@@ -61,6 +69,21 @@ class TestFile:
                 indent = header[: len(header) - len(header.lstrip())]
                 lines[block[0] - 1] = indent + b"pass" + header[len(header.rstrip(b"\r\n")) :]
         return self.data[: source.line_start(1)] + b"".join(lines)
+
+
+def _users(tree: ast.Module) -> dict[str, set[int]]:
+    """For each function's name, the functions that use it."""
+    defined, users = set(), defaultdict(set)
+    pending: list[tuple[ast.AST, int]] = [(tree, _MODULE)]
+    while pending:
+        node, user = pending.pop()
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and user == _MODULE:
+            defined.add(node.name)
+            user = first_line(node)
+        elif isinstance(node, (ast.Name, ast.Attribute)):
+            users[node.id if isinstance(node, ast.Name) else node.attr].add(user)
+        pending += ((child, user) for child in ast.iter_child_nodes(node))
+    return {name: users[name] for name in defined.intersection(users)}
 
 
 def _blocks(node: ast.AST) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:
