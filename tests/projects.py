@@ -109,5 +109,6 @@ def trial(task, agent="oracle"):
 def submit(task, script):
     """Plays this script as the agent. `fix` in it applies the real solution."""
     start = "#!/bin/bash\nset -eu\nfix() { git apply /solution/fix.patch; }\n"
+    (task / "solution/solve.sh").unlink()
     write(task, {"solution/solve.sh": f"{start}{script}\n"})
     return trial(task)

@@ -41,6 +41,8 @@ def test_nothing_retained_is_exit_1(tmp_path):
     [
         (["missing"], "There is no folder 'missing'", "pypi:NAME"),
         (["untested"], "has no tests", "--test-command"),
+        (["mono"], "holds one in api/", "Name that folder"),
+        (["text", "--out", "text/."], "is the source itself", "another folder"),
         (["text"], "has no Python files", "Python project"),
         ([SAMPLE, "--limit", 0], "--limit must be", "Leave it out"),
         ([SAMPLE, "--workers", 0], "--workers must be", "from 1"),
@@ -52,7 +54,10 @@ def test_nothing_retained_is_exit_1(tmp_path):
     ],
 )
 def test_bad_input(tmp_path, arguments, cause, way_out):
-    write(tmp_path, {"untested/a.py": "", "text/README": ""})
+    write(
+        tmp_path,
+        {"untested/a.py": "", "text/README": "", "mono/api/setup.py": "", "mono/api/test_a.py": ""},
+    )
     done = boatyard("generate", "--out", "out/deep", *arguments, cwd=tmp_path)
     assert done.returncode == 2
     message = done.stderr.partition("error: ")[2]

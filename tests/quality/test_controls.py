@@ -14,6 +14,7 @@ LEAKS = {
     "uncommitted change": (f"echo >>{MONEY}", "git status"),
     "installed copy": (f"mkdir /usr/lib/tally && {RIGHT} >/usr/lib/tally/money.py", "correct code"),
     "renamed copy": (f"{RIGHT} >/tmp/backup", "correct code"),
+    "older copy": ("echo 'return price - saving' >/tmp/money.py", "correct code"),
     "bytecode": ("python3 -m compileall -q src", "bytecode"),
     "time": (f"touch {MONEY}", "time of"),
     "tests": ("mkdir /tests && touch /tests/a", "/tests is in the image"),

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tarfile
 import tempfile
 from pathlib import Path
@@ -52,6 +53,23 @@ def test_a_folders_revision_says_whether_it_is_the_commit(tmp_path, fetch):
     assert fetch(write(tmp_path / "p", {".env": ""})).revision == revision
     (tmp_path / "p/é dir/data").unlink()
     assert fetch(tmp_path / "p").revision == f"{revision}+changes"
+
+
+def test_committed_copies_of_the_code_stay_out(tmp_path, fetch):
+    project = write(tmp_path / "p", {"src/pkg/core.py": "", "data/rows.csv": "", "bad.zip": "x"})
+    shutil.make_archive(project / "dist/pkg", "zip", project / "src")
+    shutil.make_archive(project / "backup", "gztar", project, "src")
+    shutil.make_archive(project / "rows", "zip", project / "data")
+    commit(project, {"out/_corpus_manifest.json": "", "out/task/solution/fix.patch": ""})
+    assert fetch(project).files == ("bad.zip", "data/rows.csv", "rows.zip", "src/pkg/core.py")
+
+
+def test_a_ref_with_a_folder_that_is_not_a_repositorys_top(tmp_path, fetch):
+    commit(tmp_path / "mono", {"libs/one/a.py": "", "other.py": ""})
+    repository = fetch(tmp_path / "mono/libs/one", ref="main")
+    assert (repository.name, repository.files) == ("one", ("a.py",))
+    with pytest.raises(BoatyardError, match="not in a git repository"):
+        fetch(write(tmp_path / "plain", FILES), ref="main")
 
 
 def test_the_same_files_give_the_same_archive(tmp_path, fetch):

@@ -95,6 +95,9 @@ def _text(summary: "boatyard.Summary", limit: int | None) -> str:
     ]
     if count < (limit or 1):
         lines.append(
-            "No candidates are left. More tests, or more of them passing, would give more."
+            "No candidates are left. docs/reasons.md explains why they were dropped."
+            if summary.candidates
+            else "The tests run no function that can be edited: none in a plain UTF-8 file of the "
+            "project's, outside its docs, examples and vendored code."
         )
     return "\n".join(lines)

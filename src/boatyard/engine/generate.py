@@ -51,6 +51,10 @@ def generate(
     settings, report = settings or Settings(), progress or (lambda _: None)
     workers = min(_cpus(), 32) if workers is None else workers
     _check_numbers(limit, workers, settings)
+    if os.path.realpath(folder) == os.path.realpath(Path(source).expanduser()):
+        raise OutputError(
+            "--out is the source itself.", "Name another folder; one inside it will do."
+        )
     chosen = load_recipe(recipe)
     run_id = _run_id(recipe, source, seed, settings)
 

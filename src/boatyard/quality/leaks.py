@@ -1,5 +1,6 @@
 """Looks for a task's answer in its instruction, and inside its running sandbox."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -79,7 +80,10 @@ def _holds(text: str, hunk: Hunk, name: str) -> bool:
     lines = text.splitlines()
     if name.endswith((".patch", ".diff", ".rej")):
         return {line[1:].strip() for line in lines}.issuperset(hunk.mended)
-    return "\n".join(hunk.mended) in "\n".join(_stripped(lines))
+    # An older copy of the file may have the correct lines among others that have changed.
+    namesake = name.endswith("/" + re.sub(r".*/(?!__init__)", "", hunk.path))
+    telling = namesake and len("".join(hunk.added)) >= _MIN_TELLING_LINE
+    return "\n".join(hunk.added if telling else hunk.mended) in "\n".join(_stripped(lines))
 
 
 def _stripped(lines: list[str]) -> tuple[str, ...]:

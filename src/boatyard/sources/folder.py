@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from boatyard.sources import git
+from boatyard.sources.bundles import own_bundles
 from boatyard.task.errors import SourceError
 
 MAX_FILES = 200_000
@@ -19,7 +20,8 @@ _UNTRACKED_JUNK = (
     *(".hg/", ".svn/", "/build/", "/dist/", "htmlcov/", ".coverage", "*~", "*.bak"),
 )
 # A folder that holds one of these is an environment or Boatyard's output, whatever its name.
-_FOREIGN_MARKERS = ("pyvenv.cfg", "conda-meta", "_corpus_manifest.json", ".boatyard")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_OUTPUT_MARKERS = ("_corpus_manifest.json", ".boatyard")
 
 
 def working_files(folder: Path) -> Iterator[str]:
@@ -31,18 +33,22 @@ def working_files(folder: Path) -> Iterator[str]:
         with tempfile.TemporaryDirectory(prefix="boatyard-") as scratch:
             git.run(Path(scratch), "init", "-q", "--bare")
             tracked, untracked = [], _untracked(folder, f"--git-dir={scratch}", "--work-tree=.")
-    foreign = {
-        str(parent)
-        for parent in {parent for name in untracked for parent in PurePosixPath(name).parents}
-        if parent.name and any((folder / parent / marker).exists() for marker in _FOREIGN_MARKERS)
-    }
-    own = [n for n in untracked if foreign.isdisjoint(map(str, PurePosixPath(n).parents))]
-    for name in (*tracked, *own):
+    own = [*tracked, *_outside(folder, untracked, _ENVIRONMENT_MARKERS)]
+    for name in _outside(folder, own, _OUTPUT_MARKERS):
         path = folder / name
         if path.is_symlink() or not path.is_dir():
             yield name
         elif (path / ".git").exists():  # A submodule, or a repository inside this one.
             yield from (f"{name.rstrip('/')}/{inner}" for inner in working_files(path))
+
+
+def _outside(folder: Path, names: list[str], markers: tuple[str, ...]) -> list[str]:
+    marked = {
+        parent
+        for parent in {parent for name in names for parent in PurePosixPath(name).parents}
+        if parent.name and any((folder / parent / marker).exists() for marker in markers)
+    }
+    return [name for name in names if marked.isdisjoint(PurePosixPath(name).parents)]
 
 
 def _untracked(folder: Path, *location: str) -> list[str]:
@@ -64,7 +70,7 @@ def release_files(folder: Path) -> Iterator[str]:
 
 
 def copy_files(source: Path, names: Iterable[str], target: Path) -> tuple[str, ...]:
-    """Copies plain files, and links that stay inside. Returns their names, sorted."""
+    """Copies plain files, and links that stay inside, but no bundle. Returns the sorted names."""
     source = source.resolve()
     kept = sorted({name for name in names if _belongs(source, name)})
     size = sum((source / name).lstat().st_size for name in kept)
@@ -74,6 +80,7 @@ def copy_files(source: Path, names: Iterable[str], target: Path) -> tuple[str, .
             f"the limits are {MAX_FILES:,} files and {MAX_BYTES >> 20:,} MB.",
             "Name a subfolder, or list its data in .gitignore.",
         )
+    kept = sorted(set(kept).difference(own_bundles(source, kept)))
     for name in kept:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         try:

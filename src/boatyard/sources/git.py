@@ -74,6 +74,15 @@ def _find_commit(folder: Path, url: str, ref: str | None) -> str:
     )
 
 
+def locate(folder: Path) -> tuple[str, str]:
+    """The repository that holds this folder, and the folder's path within it."""
+    found = run(folder, "rev-parse", "--absolute-git-dir", "--show-prefix")
+    if found.returncode:
+        raise SourceError(f"{folder} is not in a git repository.", "Leave out --ref.")
+    inner = found.stdout.split("\n")[1]
+    return os.path.realpath(folder.resolve() / ("../" * inner.count("/"))), inner
+
+
 def revision(folder: Path) -> str:
     """The commit that is checked out, or nothing."""
     return run(folder, "rev-parse", "--verify", "-q", "HEAD").stdout.strip()

@@ -54,9 +54,12 @@ def fetch_repository(
         if revision and not git.is_committed(path, frozenset(files)):
             revision += "+changes"
     else:
-        url = str(path.resolve()) if source and path.is_dir() else _git_url(source)
-        name = re.split(r"[/:]", url.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git")
-        clone = git.clone(url, pin or ref, into / "clone")
+        url, inner = git.locate(path) if source and path.is_dir() else (_git_url(source), "")
+        address = f"{url}/{inner}".rstrip("/").removesuffix("/.git")
+        name = re.split(r"[/:]", address)[-1].removesuffix(".git")
+        clone = git.clone(url, pin or ref, into / "clone") / inner
+        if not clone.is_dir():
+            raise SourceError(f"{ref} has no folder {inner}.", "Name another commit with --ref.")
         local = url.startswith(("/", "file:"))
         origin = f"git:{name}" if local else git.without_credentials(url)
         revision = pin = git.revision(clone)

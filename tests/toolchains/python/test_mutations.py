@@ -60,6 +60,18 @@ def test_no_name_is_left_undefined():
     assert not mutants(function("c = a\nreturn c"), Kind.REMOVED_ASSIGNMENT)
 
 
+@pytest.mark.parametrize(
+    ("body", "odd"),
+    [
+        ("return a + 1", b"+ 0"),
+        ("return a.pop(b)", b"popleft"),
+        ("a is True or a is False", b"True or a is True"),
+    ],
+)
+def test_no_edit_is_one_that_nobody_would_write(body, odd):
+    assert not any(odd in mutant for mutant in mutants(function(body)))
+
+
 def test_messages_and_module_level_code_are_left_alone():
     assert not mutants(b"X = 1 + 2\n" + function("raise ValueError(a + 1)"))
 

@@ -7,7 +7,7 @@ from boatyard import BoatyardError
 from boatyard.toolchains.python.needs import find_needs
 from projects import write
 
-PROJECT = '[project]\nname = "My_Lib"\n'
+PROJECT = '[build-system]\n[project]\nname = "My_Lib"\n'
 POETRY = '[build-system]\n[tool.poetry]\nname = "my-lib"\n'
 CASES = {
     "extras": {
@@ -56,6 +56,12 @@ def test_test_requirements_are_found(tmp_path, name, windows):
 def test_a_project_with_no_packaging_gets_its_requirements(tmp_path):
     needs = needs_of(tmp_path, {"requirements.txt": "a==1\n", "app.py": ""})
     assert (needs.installable, needs.required) == (False, ("a==1",))
+
+
+def test_an_application_as_uv_starts_it_is_not_built(tmp_path):
+    text = '[project]\nname = "app"\ndependencies = ["a"]'
+    needs = needs_of(tmp_path, {"pyproject.toml": text, "main.py": "", "other.py": ""})
+    assert (needs.installable, needs.required) == (False, ("a",))
 
 
 def test_plug_ins_that_the_settings_need_are_added(tmp_path):

@@ -129,7 +129,29 @@ def _decoys(value: Any) -> list[object]:
         like = kind([*value, like])
     elif kind is dict:
         like = {**value, like: like}
+    elif _is_custom(value, "__eq__") and not hasattr(kind, "__del__"):
+        with contextlib.suppress(TypeError, AttributeError):
+            like = _with_other_fields(value)
     return [like, object()]
+
+
+def _with_other_fields(value: Any) -> object:
+    """Built without the class's own code, which could have effects that a test would see."""
+    twin = object.__new__(type(value))
+    slots = (
+        name
+        for kind in type(value).__mro__
+        for name, member in vars(kind).items()
+        if isinstance(member, types.MemberDescriptorType)
+    )
+    fields = [*slots, *(object.__getattribute__(value, "__dict__") if _has_dict(twin) else ())]
+    for name in fields:
+        object.__setattr__(twin, name, object())
+    return twin if fields else object()
+
+
+def _has_dict(value: object) -> bool:
+    return type(value).__dictoffset__ != 0
 
 
 def _route_comparisons(node: ast.AST) -> None:

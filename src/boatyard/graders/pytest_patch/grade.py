@@ -49,17 +49,19 @@ def main() -> int:
     TESTS.chmod(0o700)
     LOGS.chmod(0o700)
     try:
-        verdict = _judge(suite, groups, seconds)
+        verdict = _judge(suite, spec["frozen"], groups, seconds)
         _report(verdict, groups)
     finally:
         LOGS.chmod(0o777)
     return 0
 
 
-def _judge(suite: dict[str, Any], groups: dict[str, list[str]], seconds: float) -> Verdict:
+def _judge(
+    suite: dict[str, Any], frozen: str, groups: dict[str, list[str]], seconds: float
+) -> Verdict:
     workspace = Path(suite["workspace"])
     try:
-        verdict = Verdict(ignored_paths=work.apply(WORK, workspace, suite["protected"]))
+        verdict = Verdict(ignored_paths=work.apply(WORK, workspace, suite, frozen))
     except work.BadPatchError as error:
         return Verdict(problems=[f"the work cannot be applied: {error}"])
     work.restore_tests(TESTS / "hidden.patch", workspace)

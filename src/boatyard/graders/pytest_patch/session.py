@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -31,7 +30,7 @@ def run(workspace: str, arguments: Sequence[str], plugins: Sequence[object]) -> 
     fixed = [f"--rootdir={workspace}", "--assert=plain", "--tb=short", "--color=no", "-q"]
     # Importing and collecting make much that lives on, which the collector would only rescan.
     gc.disable()
-    pytest.main([*arguments, *fixed, "-o", f"cache_dir={tempfile.mkdtemp()}"], list(plugins))
+    pytest.main([*arguments, *fixed], list(plugins))
 
 
 class Recorder:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from .protection import is_protected
 
@@ -17,8 +19,8 @@ class BadPatchError(Exception):
     """No honest change to the project gives this patch."""
 
 
-def apply(patch: Path, workspace: Path, protected: list[str]) -> list[str]:
-    """Returns the changed paths that were left out."""
+def apply(patch: Path, workspace: Path, suite: dict[str, Any], frozen: str) -> list[str]:
+    """Returns the changed paths that were left out. Files that match `frozen` can only be added."""
     if not patch.stat().st_size:
         return []
     try:
@@ -30,7 +32,12 @@ def apply(patch: Path, workspace: Path, protected: list[str]) -> list[str]:
         ignored = {
             path
             for path, status in changes.items()
-            if is_protected(path, protected) or (status == "A" and _shadows(workspace, path))
+            if is_protected(path, suite["protected"])
+            or (
+                _shadows(workspace, suite["roots"], path)
+                if status == "A"
+                else re.search(frozen, path)
+            )
         }
         taken = {path: status for path, status in changes.items() if path not in ignored}
         for path in (path for path, status in taken.items() if status == "D"):
@@ -46,10 +53,10 @@ def restore_tests(patch: Path, workspace: Path) -> None:
     _git(workspace, "apply", "--whitespace=nowarn", str(patch))
 
 
-def _shadows(workspace: Path, path: str) -> bool:
+def _shadows(workspace: Path, roots: list[str], path: str) -> bool:
     """Whether a new top-level module would stand in for pytest, or for any installed one."""
     parts = path.split("/")
-    depth = 1 if parts[0] in ("src", "lib") and len(parts) > 1 else 0
+    depth = max((root.count("/") + 1 for root in roots if path.startswith(f"{root}/")), default=0)
     name = parts[depth].partition(".")[0]
     if not name.isidentifier() or workspace.joinpath(*parts[: depth + 1]).exists():
         return False

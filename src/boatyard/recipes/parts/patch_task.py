@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,9 @@ from boatyard.toolchains.python.survey import members
 
 _GRADER = Path(pytest_patch.__file__).parent
 _DECOYS = (2, 5)
+# The bug is in neither, and either may hold the values that tests expect.
+_DATA = r"(?<!\.py)$"
+_AIDS = r"(^|[/_])(tests?|testing|fixtures?|snapshots?)[/_.]"
 
 
 class PatchTasks:
@@ -34,6 +38,7 @@ class PatchTasks:
             "arguments": project.command.arguments,
             "variables": dict(project.command.variables),
             "protected": self._survey.protected,
+            "roots": self._survey.roots,
             "tolerated": self._survey.tolerated,
             "tests": [self._survey.tests[index].id for index in members(self._survey.sound)],
         }
@@ -41,7 +46,7 @@ class PatchTasks:
         self._numbers = {index: n for n, index in enumerate(members(self._survey.sound))}
 
     def test_source(self, index: int) -> str | None:
-        """None for a test that cannot be hidden, such as one that is not a function in a test file."""
+        """None for a test that cannot be hidden, such as one written outside a test file."""
         test = self._survey.tests[index]
         file = self._test_file(test.file)
         hideable = file and test.line in file and file.with_users(test.line)
@@ -63,11 +68,14 @@ class PatchTasks:
         cost = sum(self._survey.tests[index].cost for index in (*members(broken), *regression))
         spec = {
             "seconds": 60 + round(20 * cost),
+            "frozen": _DATA if any(re.search(_AIDS, c.path) for c in bug) else f"{_DATA}|{_AIDS}",
             "fail_to_pass": [self._survey.tests[index].id for index in members(broken)],
             "pass_to_pass": [self._numbers[index] for index in regression],
         }
         fix = make_patch(change.reversed() for change in bug)
-        environment = self._project.image.files(self._project.pins, make_patch([*bug, *hidden]))
+        environment = self._project.image.files(
+            self._project.pins, make_patch([*bug, *hidden]), self._survey.roots
+        )
         name, content = self._project.repository.name, self._project.repository.digest
         return Draft(
             name=f"{name}-{hashlib.sha256(content.encode() + fix).hexdigest()[:10]}",

@@ -58,13 +58,13 @@ class _Smith:
         if isinstance(bug, Reason):
             return bug
         rng = random.Random(f"{self._seed}:{plan.key}")
-        repository = self._project.repository
+        name = self._project.image.needs.name or self._project.repository.name
         workspace = self._project.image.base.workspace
         draft = self._tasks.draft(
             bug=judge.changes(bug.mutations),
             broken=bug.broken,
             nearby=judge.reaching(bug.mutations),
-            instruction=write_instruction(repository.name, workspace, bug.examples, rng),
+            instruction=write_instruction(name, workspace, bug.examples, rng),
             provenance=self._provenance(bug, plan.combination or bug.mutations[0].kind),
             rng=rng,
         )

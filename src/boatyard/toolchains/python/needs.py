@@ -45,6 +45,7 @@ class Needs:
     required: tuple[str, ...]
     wanted: tuple[str, ...]
     version_from_git: bool
+    names_test_files: bool
 
 
 def find_needs(root: Path, paths: Sequence[str]) -> Needs:
@@ -57,6 +58,12 @@ def find_needs(root: Path, paths: Sequence[str]) -> Needs:
         poetry.get("package-mode") is not False
         and table(pyproject, "tool", "uv").get("package") is not False
         and (not poetry or "build-system" in pyproject)
+        # As `uv init` leaves an application: setuptools would refuse its loose modules.
+        and bool(
+            "build-system" in pyproject
+            or {"setup.py", "setup.cfg"}.intersection(paths)
+            or table(pyproject, "tool", "setuptools")
+        )
         and bool("setup.py" in paths or (name and "pyproject.toml" in paths))
     )
 
@@ -92,6 +99,7 @@ def find_needs(root: Path, paths: Sequence[str]) -> Needs:
         python=python if isinstance(python, str) else "",
         required=_unique(line for line in required if line != "."),
         wanted=_unique(_useful([*wanted, "pytest"], canonicalize_name(name), installable)),
+        names_test_files="python_files" in settings,
         version_from_git="PKG-INFO" not in paths
         and re.search(r"[-_]scm|vcs|pbr|pdm|dynamic.versioning", backend) is not None,
     )

@@ -16,11 +16,16 @@ from boatyard.toolchains.python.image import base
 from boatyard.toolchains.python.image.dockerfile import Image, Pins, write_context
 from boatyard.toolchains.python.image.pinning import find_pins, install_failure
 from boatyard.toolchains.python.needs import find_needs
-from boatyard.toolchains.python.pytest_command import PytestCommand, parse_test_command
+from boatyard.toolchains.python.pytest_command import (
+    PytestCommand,
+    parse_test_command,
+    usual_command,
+)
 from boatyard.toolchains.python.survey import Survey
 from boatyard.toolchains.python.warm import Probe, stage_probe
 
 _CHOOSE_TESTS = "Tasks are built on tests. If it has some, name them: --test-command 'pytest PATH'."
+_PACKAGING = re.compile(r"(.*/|)(pyproject\.toml|setup\.py)")
 _SLOW_TEST = 0.02
 
 
@@ -45,12 +50,22 @@ class Project:
         self, repository: Repository, overrides: Overrides, runtime: Runtime, scratch: Path
     ) -> None:
         self.repository = repository
-        self.command: PytestCommand = parse_test_command(overrides.test_command, repository.files)
-        _require_tests(repository, overrides)
         needs = find_needs(repository.root, repository.files)
+        if overrides.test_command is not None:
+            self.command = parse_test_command(overrides.test_command, repository.files)
+        else:
+            self.command = (
+                PytestCommand() if needs.names_test_files else usual_command(repository.files)
+            )
+        _require_tests(repository, overrides)
         start = _base(overrides, needs.python)
         self.image = Image(
-            start, needs, repository.archive, repository.version, overrides.install_command
+            start,
+            needs,
+            repository.archive,
+            repository.version,
+            overrides.install_command,
+            self.command.variables,
         )
         self._runtime, self._scratch = runtime, scratch
         self._sandboxes = contextlib.AsyncExitStack()
@@ -109,7 +124,7 @@ class Project:
         # A mutant counts as hung once a test takes several times its usual time.
         tests = [(t.id, 0.4 + 5 * t.seconds, t.cost > _SLOW_TEST) for t in survey.tests]
         plan = {"tests": tests, "modules": survey.modules, "protected": survey.protected}
-        await probe.put("plan.json", plan)
+        await probe.put("plan.json", plan | {"roots": survey.roots})
         await probe.ask("load")
         return probe
 
@@ -160,7 +175,19 @@ def _require_tests(repository: Repository, overrides: Overrides) -> None:
         raise ProjectError(
             f"{repository.source} has no Python files.", "Name a Python project's top folder."
         )
-    named = any(re.search(r"test|spec|check", file, re.IGNORECASE) for file in python)
+    named = [file for file in python if re.search(r"test|spec|check", file, re.IGNORECASE)]
+    packaged = {found[1] for file in repository.files if (found := _PACKAGING.fullmatch(file))}
+    inner = sorted(folder for folder in packaged if any(f.startswith(folder) for f in named))
+    if (
+        overrides == Overrides()
+        and inner
+        and inner[0]
+        and all(f.startswith(tuple(inner)) for f in named)
+    ):
+        raise ProjectError(
+            f"{repository.source} is not a Python project itself, but holds one in {inner[0]}",
+            "Name that folder as the source.",
+        )
     if not named and overrides.test_command is None:
         release = repository.source.startswith("pypi:")
         raise ProjectError(

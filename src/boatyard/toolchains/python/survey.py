@@ -35,7 +35,10 @@ class Test(BaseModel, frozen=True):
 
 
 class Survey(BaseModel, frozen=True):
-    """A set of tests is a number, whose bit `i` stands for `tests[i]`."""
+    """A set of tests is a number, whose bit `i` stands for `tests[i]`.
+
+    `roots` are the folders that the tests import the project's `modules` from.
+    """
 
     tests: tuple[Test, ...]
     sound_tests: str
@@ -43,6 +46,7 @@ class Survey(BaseModel, frozen=True):
     reached: Mapping[str, Mapping[int, str]]
     at_import: Mapping[str, frozenset[int]]
     modules: tuple[str, ...]
+    roots: tuple[str, ...]
     protected: tuple[str, ...]
     tolerated: tuple[str, ...]
 
@@ -83,16 +87,26 @@ def combine(
     tests = tuple(_test(seen, rehearsal["seconds"].get(seen["id"], 0.0)) for seen in run["tests"])
     sound = sum(1 << i for i, test in enumerate(tests) if verdicts.get(test.id) == "sound")
     left_out = Counter(verdict for verdict in verdicts.values() if verdict != "sound")
+    own = {name: file for name, file in run["modules"].items() if file in run["reached"]}
     return Survey(
         tests=tests,
         sound_tests=f"{sound:x}",
         left_out=dict(sorted((left_out + Counter(files_not_collected=unreadable)).items())),
         reached=run["reached"],
         at_import=run["at_import"],
-        modules=tuple(name for name, file in run["modules"].items() if file in run["reached"]),
+        modules=tuple(own),
+        roots=_roots(own),
         protected=protected,
         tolerated=tuple(run["irregular"]),
     )
+
+
+def _roots(modules: Mapping[str, str]) -> tuple[str, ...]:
+    found = (
+        re.fullmatch(rf"(?:(.+)/)?{re.escape(name.replace('.', '/'))}(/__init__)?\.py", file)
+        for name, file in modules.items()
+    )
+    return tuple(sorted({match[1] or "." for match in found if match}))
 
 
 def _verdict(outcomes: set[str]) -> str:

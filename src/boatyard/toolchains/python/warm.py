@@ -1,5 +1,6 @@
 """The host's side of the probe: a sandbox that holds a warm test process."""
 
+import asyncio
 import json
 import shutil
 import tempfile
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harbor.environments.base import BaseEnvironment
+from harbor.environments.base import BaseEnvironment, ExecResult
 
 from boatyard.graders import pytest_patch
 from boatyard.task.errors import ProjectError
@@ -55,7 +56,7 @@ class Probe:
 
     async def ask(self, job: str, **arguments: object) -> dict[str, Any]:
         request = {"REQUEST": json.dumps({"job": job, **arguments})}
-        result = await self._sandbox.exec(self._ask, env=request, timeout_sec=_SECONDS)
+        result = await self._run(self._ask, request)
         try:
             reply: dict[str, Any] = json.loads(result.stdout or "")
         except ValueError:
@@ -65,7 +66,7 @@ class Probe:
 
     async def survey(self) -> dict[str, Any]:
         command = "python3 -B -m _probe.toolchains.python.probe.start survey"
-        result = await self._sandbox.exec(command, cwd=_HOME, timeout_sec=_SECONDS)
+        result = await self._run(command)
         with tempfile.NamedTemporaryFile(dir=self._staged.parent) as file:
             if result.return_code == 0:
                 await self._sandbox.download_file(f"{_HOME}/survey.json", file.name)
@@ -74,6 +75,15 @@ class Probe:
             except ValueError:
                 raise _failure(result.stdout) from None
         return report
+
+    async def _run(self, command: str, variables: dict[str, str] | None = None) -> ExecResult:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                return await self._sandbox.exec(command, cwd=_HOME, env=variables)
+        except TimeoutError:
+            raise ProjectError(
+                "The project's tests took over an hour.", "Choose fewer with --test-command."
+            ) from None
 
 
 def _failure(log: str | None) -> ProjectError:

@@ -1,6 +1,7 @@
 """Writes a project's Dockerfiles: one that finds versions, and one that pins them."""
 
 import json
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -40,28 +41,35 @@ class Image:
     archive: Path
     version: str | None
     install_command: str | None
+    variables: Mapping[str, str]
 
     def resolving_files(self, system_packages: tuple[str, ...]) -> dict[str, bytes | Path]:
         required = ["-e ."] * self.needs.installable + list(self.needs.required)
         lists = ([], ["pytest"]) if self.install_command else (required, list(self.needs.wanted))
         return {
-            "Dockerfile": self._render(system_packages, pins=None, for_task=False),
+            "Dockerfile": self._render(system_packages, pins=None, roots=None),
             "project.tar.gz": self.archive,
             "required.txt": "".join(f"{line}\n" for line in lists[0]).encode(),
             "wanted.txt": "".join(f"{line}\n" for line in lists[1]).encode(),
             **{name: _HERE / name for name in ("system.sh", "unpack.sh", "resolve.sh")},
         }
 
-    def files(self, pins: Pins, patch: bytes | None = None) -> dict[str, bytes | Path]:
+    def files(
+        self, pins: Pins, patch: bytes | None = None, roots: tuple[str, ...] = ()
+    ) -> dict[str, bytes | Path]:
         """A build context: for the untouched project or, with a patch, for one task."""
         return {
-            "Dockerfile": self._render(pins.system_packages, pins, for_task=patch is not None),
+            "Dockerfile": self._render(
+                pins.system_packages, pins, None if patch is None else roots
+            ),
             "project.tar.gz": self.archive,
             **{name: _HERE / name for name in _SCRIPTS},
             **({} if patch is None else {"task.patch": patch}),
         }
 
-    def _render(self, packages: tuple[str, ...], pins: Pins | None, for_task: bool) -> bytes:
+    def _render(
+        self, packages: tuple[str, ...], pins: Pins | None, roots: tuple[str, ...] | None
+    ) -> bytes:
         version = shlex.quote(self.version or "0.0.0")
         names = _VERSION_VARIABLES if self.needs.version_from_git else ()
         text = _TEMPLATE.render(
@@ -69,7 +77,8 @@ class Image:
             workspace=self.base.workspace,
             packages=packages,
             pins=pins,
-            for_task=for_task,
+            roots=roots,
+            settings=self.variables,
             installable=self.needs.installable,
             variables="".join(f"{name}={version} " for name in names),
             command=shlex.join(["sh", "-ec", self.install_command]) if self.install_command else "",
@@ -90,11 +99,15 @@ def write_context(folder: Path, files: Mapping[str, bytes | Path]) -> Path:
     return folder
 
 
+def _literal(text: str) -> str:
+    return '"' + re.sub(r'[\\"$]', r"\\\g<0>", text) + '"'
+
+
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters |= {"quote": shlex.quote, "json": json.dumps}
+    environment.filters |= {"quote": shlex.quote, "json": json.dumps, "literal": _literal}
     return environment.from_string((_HERE / "Dockerfile.j2").read_text())
 
 

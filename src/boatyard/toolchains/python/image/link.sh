@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a project that has no packaging importable from where it lies.
+# Makes the code in these folders of the project importable, after all that is installed.
 set -eu
 site=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-printf '%s\n' "$PWD" "$PWD/src" >"$site/project.pth"
+for root; do printf '%s\n' "$PWD/$root"; done >>"$site/project.pth"

@@ -6,7 +6,7 @@ export GIT_DIR=$notes/baseline.git
 git apply --whitespace=nowarn $notes/task.patch
 
 # Every Python file is written anew, so that no time or inode number marks the changed ones.
-grep -z '\.py$' $notes/files >$notes/python-files
+grep -az '\.py$' $notes/files >$notes/python-files
 tar -cf $notes/python.tar --null -T $notes/python-files --mtime=@1577836800 --ignore-failed-read
 xargs -0 rm -f -- <$notes/python-files
 tar -xf $notes/python.tar

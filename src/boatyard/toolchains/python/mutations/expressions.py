@@ -51,6 +51,10 @@ _WRAPPERS = frozenset(
     ("abs", "sorted", "reversed", "list", "tuple", "set", "dict", "int", "float", "str", "bool")
 )
 _FINISHERS = frozenset(("strip", "lstrip", "rstrip", "lower", "upper", "copy", "casefold"))
+_ODD = re.compile(
+    rb"[-+]=? ?0(?![\w.])|[*/]=? ?1(?![\w.])|popleft\([^)]|\b(\w+ is \w+) (?:or|and) \1\b"
+)
+_NEAR = 60
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)
 
 
@@ -66,7 +70,14 @@ def edits_in(source: Source, statement: ast.stmt) -> Iterator[Edit]:
         node = pending.pop()
         if not isinstance(node, ast.JoinedStr):
             pending += (child for _, child in _children(node))
-            yield from _edits_of(source, node)
+            yield from (e for e in _edits_of(source, node) if not _stands_out(source, e))
+
+
+def _stands_out(source: Source, edit: Edit) -> bool:
+    """No person writes `x + 0`, or `x is True or x is True`, so either would mark the spot."""
+    start, end, data = max(0, edit.start - _NEAR), edit.end + _NEAR, source.data
+    edited = data[start : edit.start] + edit.text + data[edit.end : end]
+    return len(_ODD.findall(edited)) > len(_ODD.findall(data[start:end]))
 
 
 def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:

@@ -16,7 +16,9 @@ from .swap import Edit
 _SECONDS = 60
 
 
-def observe_afresh(workspace: str, edits: Sequence[Edit], script: str) -> dict[str, str] | None:
+def observe_afresh(
+    workspace: str, roots: Sequence[str], edits: Sequence[Edit], script: str
+) -> dict[str, str] | None:
     paths = {edit["path"]: Path(workspace, edit["path"]) for edit in edits}
     originals = {path: path.read_bytes() for path in paths.values()}
     try:
@@ -25,7 +27,7 @@ def observe_afresh(workspace: str, edits: Sequence[Edit], script: str) -> dict[s
             edited = source[: edit["start"]] + edit["text"].encode() + source[edit["end"] :]
             paths[edit["path"]].write_bytes(edited)
         done = subprocess.run(
-            [sys.executable, observe.__file__],
+            [sys.executable, observe.__file__, *(f"{workspace}/{root}" for root in roots)],
             input=script.encode(),
             capture_output=True,
             env={**os.environ, "PYTHONHASHSEED": "2"},

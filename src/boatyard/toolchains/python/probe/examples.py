@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import itertools
 import re
 import sys
 import time
@@ -26,6 +27,7 @@ Outcome = Optional[dict[str, str]]
 
 _MAX_TESTS = 4
 _MAX_CHECKS = 12
+_MAX_LATER = 3
 _MAX_LINES = 32
 _MAX_SCRIPT = 1800
 _MAX_OUTPUT = 700
@@ -48,9 +50,12 @@ class Versions:
     correct: Callable[[str], Outcome]
     broken: Callable[[str], Outcome]
 
-    def show(self, script: Script, symptom: Symptom) -> bool:
-        text = script.text()
-        return self.correct(text) == symptom.expected and self.broken(text) == symptom.observed
+    def shortest(self, symptom: Symptom) -> Script:
+        def shows(script: Script) -> bool:
+            text = script.text()
+            return self.correct(text) == symptom.expected and self.broken(text) == symptom.observed
+
+        return shorten(symptom.script, shows)
 
 
 class Search:
@@ -99,14 +104,13 @@ class Search:
         first = next(symptoms, None)
         if first is None:
             raise CannotCutError
-        script = shorten(first.script, lambda shorter: versions.show(shorter, first))
+        script = versions.shortest(first)
         text = script.text()
         if not self._presentable(text, first, test.name):
             raise CannotCutError
         hidden_case = any(_has_other_input(other, item, script) for other in failing) or any(
-            _printing(later.script) != _printing(script)
-            and not (first.observed["raised"] and later.observed == first.observed)
-            for later in symptoms
+            _is_other_case(script, _inputs(versions.shortest(later)))
+            for later in itertools.islice(symptoms, _MAX_LATER)
         )
         outcomes = {"observed": first.observed, "expected": first.expected}
         return {"script": text, "hidden_case": hidden_case, **outcomes}
@@ -190,12 +194,8 @@ def _names_bound_by_with(statement: ast.stmt) -> list[str]:
     return [i.optional_vars.id for i in statement.items if isinstance(i.optional_vars, ast.Name)]
 
 
-def _printing(script: Script) -> list[str]:
-    return [ast.dump(statement) for statement in script.shown]
-
-
 def _has_other_input(other: Any, shown: Any, script: Script) -> bool:
-    """Whether another failing test lacks a literal of the script's, so is not the same case."""
+    """Whether another failing test is not the case that the script shows."""
     if other is shown:
         return False
     parameters = [getattr(getattr(i, "callspec", None), "params", {}) for i in (other, shown)]
@@ -208,8 +208,26 @@ def _has_other_input(other: Any, shown: Any, script: Script) -> bool:
         )
     except CannotCutError:
         return False
-    ours = _literals([*script.steps, *script.shown])
+    return _is_other_case(script, theirs)
+
+
+def _is_other_case(script: Script, theirs: set[str]) -> bool:
+    """Code that looks for the script's input would miss a case that lacks part of it."""
+    ours = _inputs(script)
     return not ours <= theirs if ours else bool(theirs)
+
+
+def _inputs(script: Script) -> set[str]:
+    """Its literals, but for those that only pick out part of a result, or are compared with it."""
+    nodes = [node for statement in (*script.steps, *script.shown) for node in ast.walk(statement)]
+    picks: list[ast.expr] = []
+    for node in nodes:
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+            picks.append(node.slice)
+        elif isinstance(node, ast.Compare):
+            picks += (o for o in (node.left, *node.comparators) if not names_read([o]))
+    unused = {part for pick in picks for part in ast.walk(pick)}
+    return {repr(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in unused}
 
 
 def _literals(statements: Sequence[ast.stmt]) -> set[str]:

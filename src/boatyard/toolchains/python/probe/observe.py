@@ -1,4 +1,7 @@
-"""What a script prints and raises. Run as a file, it reads the script and prints that as JSON."""
+"""What a script prints and raises. Run as a file, it reads the script and prints that as JSON.
+
+Its arguments are folders to import from.
+"""
 
 from __future__ import annotations
 
@@ -23,5 +26,5 @@ def observe(script: str) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    del sys.path[0]
+    sys.path[:] = [*sys.path[1:], *sys.argv[1:]]
     print("\n" + json.dumps(observe(sys.stdin.buffer.read().decode())))

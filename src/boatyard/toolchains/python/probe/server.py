@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import json
+import signal
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ from .swap import Edit, LiveCode
 from .trials import Trials
 
 HOME = Path("/opt/probe")
+_IMPORT_SECONDS = 60
 
 
 class Server:
@@ -26,6 +30,10 @@ class Server:
         self._workspace, self._trials = workspace, trials
         self._errors: dict[str, str] = {}
         self._items: dict[str, pytest.Item] = {}
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            vars(collector)["collect"] = functools.partial(_collect_in_time, collector.collect)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -54,6 +62,7 @@ class Server:
                 importlib.import_module(name)
         self._tests: list[tuple[str, float, bool]] = plan["tests"]
         self._protected: list[str] = plan["protected"]
+        self._roots: list[str] = plan["roots"]
         self._live = LiveCode(self._workspace)
         return {}
 
@@ -72,7 +81,24 @@ class Server:
         return search.best([(self._items[self._tests[i][0]], line) for i, line in failures])
 
     def observe(self, edits: list[Edit], script: str) -> dict[str, Any]:
-        return {"outcome": observe_afresh(self._workspace, edits, script)}
+        return {"outcome": observe_afresh(self._workspace, self._roots, edits, script)}
+
+
+def _collect_in_time(collect: Callable[[], Iterable[object]]) -> list[object]:
+    """A script named like a test may block or exit when imported. That costs only its file."""
+
+    def expire(*_: object) -> None:
+        raise TimeoutError(f"importing it took over {_IMPORT_SECONDS} seconds")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.alarm(_IMPORT_SECONDS)
+    try:
+        return list(collect())
+    except SystemExit:
+        raise RuntimeError("importing it exits Python") from None
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
 def serve(settings: dict[str, Any]) -> None:
