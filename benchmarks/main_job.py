@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +57,13 @@ def generate(source: str, out: Path, limit: int, workers: int) -> tuple[dict, fl
     if summary.get("retained_tasks") != limit:
         sys.exit(f"{source} did not give {limit} tasks: {summary}")
     return summary, time.perf_counter() - began, peak
+
+
+def spread(out: Path) -> tuple[int, int]:
+    """How many kinds of edit the tasks have, and in how many functions."""
+    configs = (tomllib.loads(path.read_text()) for path in out.glob("*/task.toml"))
+    edits = [edit for c in configs for edit in c["metadata"]["boatyard"]["details"]["edits"]]
+    return len({e["kind"] for e in edits}), len({(e["file"], e["function"]) for e in edits})
 
 
 async def catch(project: Project, mutation: Mutation) -> tuple[bool, float, bool]:
@@ -112,8 +120,10 @@ async def measure(source: str, scratch: Path, options: argparse.Namespace) -> Fi
     mean = statistics.mean(took for _, took, _ in screened.values())
     forks = [took for _, took, forked in screened.values() if forked]
     agreed = sum(screened[m][0] == theirs for m, theirs in zip(sample, caught, strict=True))
+    kinds, functions = spread(scratch / "out")
     print(
-        f"{source} {project.repository.revision}: {len(tried)} candidates\n"
+        f"{source} {project.repository.revision}: {len(tried)} candidates; "
+        f"{options.limit} tasks of {kinds} kinds in {functions} functions\n"
         f"  tasks a minute: {60 * options.limit / seconds:.1f} against "
         f"{60 * options.limit / usual:.2f}: {usual / seconds:.1f}x "
         f"(baseline: {charged} x {per_candidate:.2f} s + {options.limit} x {per_task:.1f} s)\n"
