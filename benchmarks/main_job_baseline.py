@@ -27,16 +27,20 @@ class Baseline:
 
     async def screen(self, patches: Sequence[bytes]) -> tuple[float, list[bool]]:
         """Also returns whether each patch was caught."""
-        script = f"git apply && timeout -s KILL {self._deadline} python3 -m pytest -q -rfE --tb=no"
+        suite = f"timeout -s KILL {self._deadline} python3 -m pytest -q -rfE --tb=no"
+        # Podman's Docker API loses the exit code of a container that removes itself.
+        script = f"git apply || exit; {suite}; printf '\\n%s' $?"
         command = ["docker", "run", "--rm", "-i", "--network=none", self._image, "sh", "-c", script]
 
         async def one(patch: bytes) -> bool:
             done = await asyncio.to_thread(
                 subprocess.run, command, input=patch, capture_output=True
             )
-            if done.returncode != 1:
-                return done.returncode != 0
-            lines = done.stdout.decode(errors="replace").splitlines()
+            if not done.stdout:
+                sys.exit(f"The baseline did not run the suite: {done.stderr.decode()}")
+            *lines, status = done.stdout.decode(errors="replace").splitlines()
+            if status != "1":
+                return status != "0"
             failed = [line.partition(" ")[2] for line in lines if line.startswith(("FAIL", "ERR"))]
             return any(line.startswith(tuple(self._sound)) for line in failed)
 
