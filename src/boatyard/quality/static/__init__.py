@@ -1,0 +1,1 @@
+"""Checks that read a task and run nothing of it. `checks.py` lists them."""

@@ -1,0 +1,81 @@
+"""The digests of the files in an archive, read once however many tasks link to it."""
+
+import functools
+import hashlib
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from boatyard.quality.static.files import MAX_ENTRIES, MAX_READ_BYTES
+
+MAX_UNPACKED_BYTES = 256 << 20
+TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+@dataclass(frozen=True)
+class _Archive:
+    identity: tuple[int, ...]
+    path: Path = field(compare=False)
+
+
+def is_archive(name: str) -> bool:
+    return name.endswith((*TARS, ".zip", ".whl", ".jar"))
+
+
+def content_digest(data: bytes) -> bytes:
+    """The same for copies that differ in their line ends, or in the space around them."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n").strip()).digest()
+
+
+def members(path: Path) -> Mapping[bytes, list[str]]:
+    """Their names, by digest: as many as can be read within the limits."""
+    status = path.stat()
+    identity = (
+        status.st_dev,
+        status.st_ino,
+        status.st_size,
+        status.st_mtime_ns,
+        status.st_ctime_ns,
+    )
+    return _members(_Archive(identity, path))
+
+
+@functools.lru_cache(maxsize=32)
+def _members(archive: _Archive) -> dict[bytes, list[str]]:
+    found: dict[bytes, list[str]] = {}
+    total = 0
+    try:
+        for count, (name, size, file) in enumerate(_entries(archive.path)):
+            if (total := total + size) > MAX_UNPACKED_BYTES or count > MAX_ENTRIES:
+                break
+            if file and size <= MAX_READ_BYTES:
+                found.setdefault(content_digest(file.read(size)), []).append(name)
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        RuntimeError,
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+    ):
+        pass  # A damaged or locked archive may be the very subject of the task.
+    return found
+
+
+def _entries(path: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+    if path.name.endswith(TARS):
+        with tarfile.open(path) as tar:
+            for member in tar:
+                yield member.name, member.size, tar.extractfile(member) if member.isfile() else None
+    else:
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                with archive.open(entry) as file:
+                    yield entry.filename, entry.file_size, file

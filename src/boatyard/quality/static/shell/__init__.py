@@ -1,0 +1,1 @@
+"""Reads shell scripts, and follows every way through a test script without running it."""
