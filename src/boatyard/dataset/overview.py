@@ -1,0 +1,214 @@
+"""What each task in a folder is and which label holds for it, and the totals. Runs nothing."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from boatyard.dataset.walk import find_tasks
+from boatyard.task.config import read_config
+from boatyard.task.errors import BoatyardError
+from boatyard.task.finding import Finding
+from boatyard.task.label import Label, Status, current_label, repo2rlenv_label
+from boatyard.task.reasons import Reason
+
+WORST_FIRST = (Status.NEEDS_REPAIR, Status.BLOCKED, Status.UNVERIFIED, Status.VERIFIED)
+BATCH = 64
+_MAX_WORKERS = 16
+_VOID_LABELS: dict[tuple[str, ...], str] = {
+    (Reason.STALE_LABEL,): "The task has changed since it was checked.",
+    (Reason.EDITED_LABEL,): "The label is not as a check wrote it.",
+}
+
+
+@dataclass(frozen=True)
+class TaskRow:
+    """`name` is the path below the folder that was read, and `label` the one that holds now.
+
+    A `broken` task could not be read: it is `unverified`, with one finding that says why.
+    """
+
+    path: Path
+    name: str
+    label: Label
+    broken: bool = False
+    repo2rlenv: Label | None = None
+    description: str = ""
+    recipe: str = ""
+    source: str = ""
+    revision: str = ""
+    licence: str = ""
+    kind: str = ""
+    tags: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Its own faults, without the weakness that every shared verifier has."""
+        return tuple(f for f in self.label.findings if f.code != Reason.SHARED_VERIFIER)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        codes = (str(f.code) for f in self.findings if f.code not in self.label.reason_codes)
+        return tuple(dict.fromkeys(codes))
+
+    @property
+    def shared_cheats(self) -> tuple[str, ...]:
+        checks = self.label.evidence.checks
+        return tuple(dict.fromkeys(c.name or c.kind for c in checks if c.result == "shared"))
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Each counts tasks, but `checks`, which counts checks by kind and result."""
+
+    statuses: Counter[str]
+    profiles: Counter[str]
+    reason_codes: Counter[str]
+    warnings: Counter[str]
+    repo2rlenv: Counter[str]
+    checks: Counter[tuple[str, str]]
+    shared_cheats: Counter[str]
+    shared_verifiers: int
+
+    @classmethod
+    def of(cls, rows: Sequence[TaskRow]) -> "Totals":
+        shared = [row.shared_cheats for row in rows]
+        return cls(
+            Counter(str(row.label.status) for row in rows),
+            Counter(row.label.profile for row in rows if row.label.profile),
+            Counter(str(code) for row in rows for code in set(row.label.reason_codes)),
+            Counter(code for row in rows for code in row.warnings),
+            Counter(str(row.repo2rlenv.status) for row in rows if row.repo2rlenv),
+            Counter((c.kind, c.result) for row in rows for c in row.label.evidence.checks),
+            Counter(name for names in shared for name in names),
+            sum(map(bool, shared)),
+        )
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(**{key: value + vars(other)[key] for key, value in vars(self).items()})
+
+
+def read_tasks(path: str | os.PathLike[str]) -> list[TaskRow]:
+    """Every task at or below `path`, in order of path. A broken one never stops the rest."""
+    batches = in_batches(partial(_read_batch, root_of(path)), find_tasks(path))
+    return [row for batch in batches for row in batch]
+
+
+def root_of(path: str | os.PathLike[str]) -> Path:
+    """The folder at which `find_tasks` starts."""
+    root = Path(path).expanduser()
+    return root.parent if root.name == "task.toml" and root.is_file() else root
+
+
+def read_task(root: Path, task: Path) -> TaskRow:
+    name = task.resolve().name if task == root else task.relative_to(root).as_posix()
+
+    def broken(code: Reason, message: str, fix: str, place: str = "task.toml") -> TaskRow:
+        message = message.encode(errors="backslashreplace").decode()
+        finding = Finding(code=code, place=place, message=message, fix=fix)
+        return TaskRow(task, name, Label(reason_codes=(code,), findings=(finding,)), broken=True)
+
+    try:
+        if (task / "task.toml").is_symlink() and leaves(task, task / "task.toml"):
+            message = "It is a link that leads out of the task."
+            return broken(Reason.LINK_ESCAPES, message, "Replace the link with the file itself.")
+        if not (task / "task.toml").exists():
+            return broken(Reason.MISSING_FILE, "There is no task.toml.", "Restore it, or add one.")
+        config = read_config(task)
+        label = current_label(task, config)
+    except BoatyardError as error:
+        # The row names the task, and a page that is passed on should hold no path of this machine.
+        cause = error.cause.replace(f"{task} ", "It ", 1).replace(f"{task}/", "")
+        return broken(Reason.INVALID_CONFIG, cause, error.next_step)
+    except OSError as error:
+        place = os.path.relpath(error.filename or task, task)
+        place = place.encode(errors="backslashreplace").decode()
+        return broken(Reason.UNREADABLE_FILE, f"{error.strerror}.", "Check its permissions.", place)
+    except RecursionError:
+        return broken(Reason.INVALID_CONFIG, "Its tables nest too deeply.", "Flatten them.")
+    return _described(task, name, _explained(label), config)
+
+
+def leaves(task: Path, path: Path) -> bool:
+    """Whether links or `..` lead `path` out of the task."""
+    return not os.path.realpath(path).startswith(os.path.realpath(task).rstrip("/") + "/")
+
+
+def in_batches[T](read: Callable[[Sequence[Path]], T], tasks: Sequence[Path]) -> Iterable[T]:
+    """In order. Telling a stale label means hashing the task, so a large folder gets every core."""
+    batches = [tasks[start : start + BATCH] for start in range(0, len(tasks), BATCH)]
+    # A fork is safe only with no other thread, and a spawn would run the caller's script again.
+    may_fork = threading.active_count() == 1 and not multiprocessing.current_process().daemon
+    if len(batches) < 4 or not may_fork or sys.platform != "linux":
+        return map(read, batches)
+    workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _be_worker) as pool:
+        try:
+            return list(pool.map(read, batches))
+        except BrokenExecutor:
+            raise BoatyardError(
+                "A process that was reading the tasks was killed.",
+                "Free some memory, or name a part of the folder.",
+            ) from None
+
+
+def _be_worker() -> None:
+    """Ctrl-C is for the parent, which must in turn be able to end its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _read_batch(root: Path, tasks: Sequence[Path]) -> list[TaskRow]:
+    return [read_task(root, task) for task in tasks]
+
+
+def _explained(label: Label) -> Label:
+    if label.findings or not (message := _VOID_LABELS.get(label.reason_codes)):
+        return label
+    fix = "Check it again with `boatyard quality run`."
+    finding = Finding(code=label.reason_codes[0], place="task.toml", message=message, fix=fix)
+    return label.model_copy(update={"findings": (finding,)})
+
+
+def _described(task: Path, name: str, label: Label, config: dict[str, Any]) -> TaskRow:
+    def every(*keys: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for key in keys for text in _texts(config, key)))
+
+    def first(*keys: str) -> str:
+        return next(iter(every(*keys)), "")
+
+    ours, theirs = "metadata.boatyard", "metadata.repo2env"
+    return TaskRow(
+        task,
+        name,
+        label,
+        repo2rlenv=repo2rlenv_label(config),
+        description=first("task.description"),
+        recipe=first(f"{ours}.recipe", f"{theirs}.pipeline"),
+        source=first(f"{ours}.source", f"{theirs}.repo"),
+        revision=first(f"{ours}.revision", f"{theirs}.ref"),
+        licence=first(f"{ours}.licence"),
+        kind=first(f"{ours}.details.kind", f"{ours}.recipe", "metadata.category"),
+        tags=every(f"{ours}.tags", "metadata.difficulty", "metadata.tags", "task.keywords"),
+        functions=every(f"{ours}.details.edits.function"),
+        steps=every("steps.name"),
+    )
+
+
+def _texts(config: dict[str, Any], dotted_key: str) -> list[str]:
+    """The strings at a key, through any arrays. Metadata is free-form, so no shape is an error."""
+    values: list[Any] = [config]
+    for key in dotted_key.split("."):
+        found = [value[key] for value in values if isinstance(value, dict) and key in value]
+        values = [item for value in found for item in (value if type(value) is list else [value])]
+    return [value for value in values if isinstance(value, str) and value]
