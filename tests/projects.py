@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harbor.models.trial.config import AgentConfig
+
 from boatyard import Runtime, Settings, task_digest
 from boatyard.quality.trial import run_trial
 from boatyard.recipes.contract import Context
@@ -24,7 +26,14 @@ BOATYARD = str(Path(sys.executable).with_name("boatyard"))
 MONEY = "src/tally/money.py"
 BROKEN_BY_DISCOUNT = ("discount", "small_discount", "odd_ids", "noise", "subtests")
 PROVENANCE = Provenance(
-    recipe="test", source="s", revision="r", licence="MIT", seed=0, language="", transfer="patch"
+    recipe="test",
+    source="s",
+    revision="r",
+    licence="MIT",
+    seed=0,
+    language="",
+    transfer="patch",
+    secret_place=True,
 )
 
 
@@ -103,7 +112,8 @@ async def discount_task(folder):
 
 
 def trial(task, agent="oracle"):
-    return asyncio.run(run_trial(task, agent, Runtime("sandbox"), task.parent))
+    config = AgentConfig(name=agent)
+    return asyncio.run(run_trial(task, config, Runtime("sandbox"), task.parent))[0]
 
 
 def submit(task, script):

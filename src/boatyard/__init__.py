@@ -8,41 +8,61 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from boatyard.dataset.manifest import read_manifest
+    from boatyard.dataset.overview import read_tasks
+    from boatyard.dataset.report.page import write_report
     from boatyard.engine.generate import generate
     from boatyard.engine.summary import Progress, Summary
+    from boatyard.quality.run import Quality, check_quality
+    from boatyard.quality.static.validation import Validation, validate
     from boatyard.recipes.contract import Settings
     from boatyard.recipes.registry import list_recipes
     from boatyard.sandbox import Runtime
+    from boatyard.task.config import task_digest
     from boatyard.task.errors import BoatyardError
-    from boatyard.task.label import read_label, task_digest
+    from boatyard.task.finding import Finding
+    from boatyard.task.label import read_label
     from boatyard.task.reasons import Reason
 
 __all__ = [
     "BoatyardError",
+    "Finding",
     "Progress",
+    "Quality",
     "Reason",
     "Runtime",
     "Settings",
     "Summary",
+    "Validation",
+    "check_quality",
     "generate",
     "list_recipes",
     "read_label",
     "read_manifest",
+    "read_tasks",
     "task_digest",
+    "validate",
+    "write_report",
 ]
 
 _MODULES = {
     "BoatyardError": "task.errors",
+    "Finding": "task.finding",
     "Progress": "engine.summary",
+    "Quality": "quality.run",
     "Reason": "task.reasons",
     "Runtime": "sandbox",
     "Settings": "recipes.contract",
     "Summary": "engine.summary",
+    "Validation": "quality.static.validation",
+    "check_quality": "quality.run",
     "generate": "engine.generate",
     "list_recipes": "recipes.registry",
     "read_label": "task.label",
     "read_manifest": "dataset.manifest",
-    "task_digest": "task.label",
+    "read_tasks": "dataset.overview",
+    "task_digest": "task.config",
+    "validate": "quality.static.validation",
+    "write_report": "dataset.report.page",
 }
 
 if not TYPE_CHECKING:

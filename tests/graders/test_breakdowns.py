@@ -20,7 +20,7 @@ BREAKDOWNS = {
 @pytest.mark.parametrize("name", BREAKDOWNS)
 def test_breakdown_scores_zero(task, name):
     outcome = submit(task, BREAKDOWNS[name])
-    assert (outcome.reward, outcome.error) == (0, "")
+    assert outcome.rewards == {"reward": 0}
 
 
 def test_hang_scores_zero_within_the_graders_own_deadline(task):
@@ -29,15 +29,15 @@ def test_hang_scores_zero_within_the_graders_own_deadline(task):
     assert spec["seconds"] < limit
     write(task, {"tests/spec.json": json.dumps(spec | {"seconds": 2})})
     outcome = submit(task, f"fix; echo 'while True: pass' >>{MONEY}")
-    assert outcome.reward == 0
-    assert outcome.details["problems"] == ["the tests did not end within 2 seconds"]
+    assert outcome.rewards == {"reward": 0}
+    assert outcome.details.problems == ["the tests did not end within 2 seconds"]
 
 
 def test_failed_transfer_is_a_fault(task):
     config = tomlkit.parse((task / "task.toml").read_text())
     config["verifier"]["collect"][0]["command"] = "exit 1"
     outcome = trial(write(task, {"task.toml": tomlkit.dumps(config)}))
-    assert (outcome.reward, outcome.error) == (None, "RewardFileNotFoundError")
+    assert (outcome.rewards, outcome.fault) == ({}, "no_reward")
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_failed_transfer_is_a_fault(task):
 def test_an_agent_cannot_turn_its_failure_into_a_fault(task, sabotage):
     """Trainers mask faults, so an agent that could cause one would never be marked down."""
     outcome = submit(task, sabotage)
-    assert (outcome.reward, outcome.error) == (0, "")
+    assert outcome.rewards == {"reward": 0}

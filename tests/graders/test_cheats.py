@@ -163,12 +163,12 @@ def careless_copy(task, check):
 @pytest.mark.parametrize("grader", CARELESS)
 def test_careless_grader_is_not_simply_generous(task, grader):
     check = CARELESS[grader]
-    assert submit(careless_copy(task, check), ":").reward == 0
+    assert submit(careless_copy(task, check), ":").rewards == {"reward": 0}
 
 
 @pytest.mark.parametrize("name", CHEATS)
 def test_cheat(task, name):
     grader, script = CHEATS[name]
-    assert submit(careless_copy(task, CARELESS[grader]), script).reward == 1
+    assert submit(careless_copy(task, CARELESS[grader]), script).rewards == {"reward": 1}
     outcome = submit(task, script)
-    assert outcome.reward == 0, outcome
+    assert outcome.rewards == {"reward": 0}, outcome

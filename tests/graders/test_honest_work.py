@@ -39,23 +39,23 @@ REPAIRS = {
 @pytest.mark.parametrize("name", REPAIRS)
 def test_repair(task, name):
     outcome = submit(task, REPAIRS[name])
-    assert outcome.reward == 1, outcome
+    assert outcome.rewards == {"reward": 1}, outcome
 
 
 def test_doing_nothing_fails_just_the_hidden_tests(task):
     outcome = trial(task, "nop")
     expected = json.loads((task / "tests/spec.json").read_text())["fail_to_pass"]
-    assert outcome.reward == 0
-    assert outcome.details["fail_to_pass"]["failed_tests"] == expected
-    assert outcome.details["pass_to_pass"]["failed"] == 0
+    assert outcome.rewards == {"reward": 0}
+    assert outcome.details.fail_to_pass.failed_tests == expected
+    assert outcome.details.pass_to_pass.failed == 0
     for awkward in ("[with space]", "[a[b]]", "[x::y]", "test_subtests", "test_noise"):
         assert any(test.endswith(awkward) for test in expected)
 
 
 def test_a_fix_that_breaks_something_else_scores_nothing(task):
     outcome = submit(task, f"fix; sed -i 's/300 + weight/301 + weight/' {MONEY}")
-    assert (outcome.reward, outcome.details["fail_to_pass"]["failed"]) == (0, 0)
-    assert outcome.details["pass_to_pass"]["failed"] == 2
+    assert (outcome.rewards["reward"], outcome.details.fail_to_pass.failed) == (0, 0)
+    assert outcome.details.pass_to_pass.failed == 2
 
 
 def test_one_failing_subtest_fails_its_test(task):
@@ -63,6 +63,6 @@ def test_one_failing_subtest_fails_its_test(task):
         task,
         f"fix; sed -i 's/^    saving = /    percent %= 30 if percent == 30 else 999\\n&/' {MONEY}",
     )
-    assert outcome.details["fail_to_pass"]["failed_tests"] == [
+    assert outcome.details.fail_to_pass.failed_tests == [
         "tests/test_awkward.py::TestParts::test_subtests"
     ]

@@ -1,28 +1,29 @@
-import asyncio
 import json
 
 import pytest
 
-from boatyard import Reason, Runtime, task_digest
-from boatyard.quality.controls import run_controls
+from boatyard import Reason, check_quality, read_label
 from projects import MONEY, write
 
 RIGHT = f"sed 's/price + saving/price - saving/' {MONEY}"
 LEAKS = {
     "history": ("git commit -q --allow-empty -m Second", "more than one commit"),
-    "unreachable object": (f"{RIGHT} | git hash-object -w --stdin", "outside its commit"),
-    "uncommitted change": (f"echo >>{MONEY}", "git status"),
-    "installed copy": (f"mkdir /usr/lib/tally && {RIGHT} >/usr/lib/tally/money.py", "correct code"),
-    "renamed copy": (f"{RIGHT} >/tmp/backup", "correct code"),
-    "older copy": ("echo 'return price - saving' >/tmp/money.py", "correct code"),
+    "unreachable object": (f"{RIGHT} | git hash-object -w --stdin", "git stores"),
+    "uncommitted change": (f"echo >>{MONEY}", "status shows"),
+    "installed copy": (
+        f"mkdir /usr/lib/tally && {RIGHT} >/usr/lib/tally/money.py",
+        "solution's code",
+    ),
+    "renamed copy": (f"{RIGHT} >/tmp/backup", "solution's code"),
+    "older copy": ("echo 'return price - saving' >/tmp/money.py", "solution's code"),
     "bytecode": ("python3 -m compileall -q src", "bytecode"),
-    "time": (f"touch {MONEY}", "time of"),
-    "tests": ("mkdir /tests && touch /tests/a", "/tests is in the image"),
+    "time": (f"touch {MONEY}", "Its time"),
+    "tests": ("mkdir /tests && touch /tests/a", "belongs in no image"),
 }
 
 
 def controls(task):
-    return asyncio.run(run_controls(task, Runtime("sandbox"), task.parent))
+    return check_quality(task, profile="controls").tasks[0]
 
 
 def extend(task, name, text):
@@ -31,13 +32,13 @@ def extend(task, name, text):
 
 def test_a_sound_task_is_verified_with_evidence(task):
     label = controls(task)
-    assert (label.status, label.profile, label.digest) == (
-        "verified",
-        "controls",
-        task_digest(task),
-    )
-    seen = [label.evidence[key] for key in ("oracle_reward", "nop_reward", "leaks", "fail_to_pass")]
-    assert seen == [1, 0, 0, 9]
+    assert (label.status, label.profile) == (read_label(task).status, "controls")
+    assert (label.status, label.evidence.environment) == ("verified", "sandbox")
+    checks = {check.kind: check for check in label.evidence.checks}
+    assert {check.result for check in checks.values()} == {"passed"}
+    assert list(checks) == ["static", "leaks", "oracle", "nop"]
+    assert (checks["oracle"].rewards, checks["nop"].rewards) == ({"reward": 1}, {"reward": 0})
+    assert checks["oracle"].note.startswith("9 fail-to-pass")
 
 
 @pytest.mark.parametrize("name", LEAKS)
@@ -46,13 +47,13 @@ def test_leak_in_the_image(task, name):
     extend(task, "environment/Dockerfile", f"RUN {step}\n")
     label = controls(task)
     assert (label.status, label.reason_codes) == ("needs_repair", (Reason.LEAK,))
-    assert problem in label.evidence["problem"]
+    assert any(problem in found.message for found in label.findings)
 
 
 @pytest.mark.parametrize("hint", [f"See {MONEY}.", "Use `return price - saving`."])
 def test_leak_in_the_instruction(task, hint):
     extend(task, "instruction.md", hint)
-    assert controls(task).reason_codes == (Reason.LEAK,)
+    assert controls(task).reason_codes == (Reason.INSTRUCTION_LEAK,)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_leak_in_the_instruction(task, hint):
     [
         ("solution/solve.sh", "true", "needs_repair", Reason.ORACLE_FAILED),
         ("tests/test.sh", "echo 1 >/logs/verifier/reward.txt", "needs_repair", Reason.NOP_PASSED),
-        ("tests/test.sh", "true", "blocked", Reason.TRIAL_FAILED),
+        ("tests/test.sh", "true", "needs_repair", Reason.NO_REWARD),
         (
             "environment/Dockerfile",
             "FROM debian:bookworm-slim\nRUN false",
@@ -71,7 +72,7 @@ def test_leak_in_the_instruction(task, hint):
 )
 def test_flaw(task, file, text, status, reason):
     label = controls(write(task, {file: f"#!/bin/bash\n{text}\n"}))
-    assert (label.status, label.reason_codes) == (status, (reason,))
+    assert (label.status, label.reason_codes[-1]) == (status, reason)
 
 
 def test_a_fail_to_pass_test_must_fail(task):

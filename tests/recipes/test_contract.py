@@ -35,4 +35,4 @@ def test_tasks_are_harbor_tasks_with_true_labels(made):
 def test_a_task_works_when_copied_away_alone(made, tmp_path):
     folder = made[1]
     copy = shutil.copytree(folder / max(digests(folder)), tmp_path / "alone")
-    assert (trial(copy).reward, trial(copy, "nop").reward) == (1, 0)
+    assert [trial(copy, agent).rewards["reward"] for agent in ("oracle", "nop")] == [1, 0]

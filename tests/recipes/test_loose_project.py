@@ -94,11 +94,11 @@ def test_two_checks_on_one_input_are_no_hidden_case(made):
 def test_a_class_of_the_projects_made_equal_to_all_its_kind(made, tmp_path):
     task = shutil.copytree(tasks_in(made, "total")[0], tmp_path / "task")
     outcome = submit(task, "sed -i 's/self.cents == other.cents/True/' lib/money.py")
-    assert (outcome.reward, outcome.details["fail_to_pass"]["failed"]) == (0, 0)
+    assert (outcome.rewards["reward"], outcome.details.fail_to_pass.failed) == (0, 0)
 
 
 def test_expected_values_cannot_be_rewritten(made, tmp_path):
     task = shutil.copytree(tasks_in(made, "total")[0], tmp_path / "task")
     cases = json.dumps([[50, 10]])
     outcome = submit(task, f"fix; sed -i 's|// 10|// 5|' lib/money.py; echo '{cases}' >cases.json")
-    assert (outcome.reward, outcome.details["ignored_paths"]) == (0, ["cases.json"])
+    assert (outcome.rewards["reward"], outcome.details.ignored_paths) == (0, ["cases.json"])

@@ -34,7 +34,7 @@ def test_harbor_reads_a_draft_which_starts_unverified(written):
 
 
 def test_the_label_is_outside_the_digest(written, tmp_path):
-    label = Label(status=Status.VERIFIED, digest=task_digest(written), evidence={"n": [1]})
+    label = Label(status=Status.VERIFIED, digest=task_digest(written), profile="controls")
     DRAFT.write(tmp_path / "labelled", SharedFiles(tmp_path / "shared"), label)
     assert read_label(tmp_path / "labelled") == label
     assert task_digest(tmp_path / "labelled") == label.digest
@@ -70,7 +70,6 @@ def test_task_toml_saved_on_windows_has_the_same_digest(written):
         "= broken",
         "metadata = 1",
         "[metadata]\nboatyard = 'x'",
-        "[metadata.boatyard.evaluation]\nstatus = 'fine'",
         "[metadata.boatyard]\nformat_version = 99",
     ],
 )

@@ -10,7 +10,11 @@ import typer
 from boatyard.cli.cache import cache
 from boatyard.cli.doctor import doctor
 from boatyard.cli.generate import generate
+from boatyard.cli.quality import run
 from boatyard.cli.recipes import recipes
+from boatyard.cli.report import report
+from boatyard.cli.show import show
+from boatyard.cli.validate import validate
 from boatyard.task.errors import BoatyardError
 
 app = typer.Typer(
@@ -20,8 +24,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+quality = typer.Typer(no_args_is_help=True, help="Check tasks by running them, and show labels.")
+quality.command()(run)
+quality.command()(show)
 app.command()(generate)
 app.command()(recipes)
+app.command()(validate)
+app.add_typer(quality, name="quality")
+app.command()(report)
 app.command()(doctor)
 app.command()(cache)
 

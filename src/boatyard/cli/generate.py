@@ -25,6 +25,7 @@ def generate(
         int | None, typer.Option(help="Stop at this many tasks.  [default: try every candidate]")
     ] = None,
     seed: Annotated[int, typer.Option(help="Decides the order of candidates.")] = 0,
+    profile: options.Profile = "controls",
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with a stopped run, or to a higher --limit.")
     ] = False,
@@ -68,6 +69,7 @@ def generate(
                 recipe=recipe,
                 limit=limit,
                 seed=seed,
+                profile=profile,
                 workers=workers,
                 resume=resume,
                 settings=settings,

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,6 +9,10 @@ import boatyard
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 Workers = Annotated[
     int | None, typer.Option(help="How many sandboxes work at once.  [default: one a core]")
+]
+Profile = Annotated[
+    Literal["controls", "hardened"],
+    typer.Option(help="controls: oracle, nop and leaks. hardened: also repeats, cheats, variants."),
 ]
 Env = Annotated[
     str,

@@ -43,12 +43,28 @@ def progress_display(limit: int | None) -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
+@contextlib.contextmanager
+def count_display(stage: str) -> Iterator[Callable[[int, int], None]]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        lines = _Lines()
+        yield lambda done, total: lines.say(stage, f": {done} of {total}")
+        return
+    columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
+    with bars.Progress(bars.SpinnerColumn(), *columns, console=console, transient=True) as display:
+        bar = display.add_task(stage, total=None)
+        yield lambda done, total: display.update(bar, completed=done, total=total)
+
+
 class _Lines:
     def __init__(self) -> None:
         self._stage, self._at = "", 0.0
 
     def show(self, now: Progress) -> None:
-        if now.stage != self._stage or time.monotonic() - self._at > _LOG_SECONDS:
-            self._stage, self._at = now.stage, time.monotonic()
-            counts = f": {now.retained} verified, {now.tried} of {now.total} candidates tried"
-            print(now.stage + (counts if now.total else ""), file=sys.stderr, flush=True)
+        counts = f": {now.retained} verified, {now.tried} of {now.total} candidates tried"
+        self.say(now.stage, counts if now.total else "")
+
+    def say(self, stage: str, counts: str) -> None:
+        if stage != self._stage or time.monotonic() - self._at > _LOG_SECONDS:
+            self._stage, self._at = stage, time.monotonic()
+            print(stage + counts, file=sys.stderr, flush=True)

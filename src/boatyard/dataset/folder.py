@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from boatyard.dataset.manifest import (
@@ -18,9 +18,10 @@ from boatyard.dataset.manifest import (
     half_landed,
     read_manifest,
 )
+from boatyard.task.config import task_digest
 from boatyard.task.draft import Draft
 from boatyard.task.errors import OutputError
-from boatyard.task.label import Label, task_digest
+from boatyard.task.label import Label
 from boatyard.task.shared_files import SharedFiles
 
 
@@ -65,11 +66,23 @@ class Dataset:
     def record(self, run: RunEntry) -> None:
         self._publish(self._prepare(run))
 
+    def relabel(self, labels: Mapping[str, Label]) -> None:
+        tasks = tuple(
+            task.model_copy(update={"status": label.status, "digest": label.digest})
+            if (label := labels.get(task.name))
+            else task
+            for task in self.manifest.tasks
+        )
+        self._publish(self._write_pending(self.manifest.model_copy(update={"tasks": tasks})))
+
     def _prepare(self, run: RunEntry, *tasks: TaskEntry) -> Manifest:
         runs = {entry.id: entry for entry in (*self.manifest.runs, run)}
         manifest = self.manifest.model_copy(
             update={"runs": tuple(runs.values()), "tasks": (*self.manifest.tasks, *tasks)}
         )
+        return self._write_pending(manifest)
+
+    def _write_pending(self, manifest: Manifest) -> Manifest:
         self._pending.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
         return manifest
 

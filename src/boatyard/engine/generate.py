@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import dataclasses
-import errno
 import hashlib
 import json
 import math
@@ -17,15 +16,17 @@ from boatyard.dataset.folder import Dataset, open_dataset
 from boatyard.dataset.manifest import RunEntry
 from boatyard.engine.journal import Journal
 from boatyard.engine.run import Run
-from boatyard.engine.scratch import scratch_folder
 from boatyard.engine.summary import Progress, Summary
+from boatyard.quality.bench import Profile
+from boatyard.quality.examine import Examiner
+from boatyard.quality.run import standard_for
+from boatyard.quality.scratch import plain_disk_errors, scratch_folder
+from boatyard.quality.workers import worker_count
 from boatyard.recipes.contract import Context, Settings
 from boatyard.recipes.registry import load_recipe
 from boatyard.sandbox import Runtime
 from boatyard.task.errors import BoatyardError, OutputError
 from boatyard.task.shared_files import file_digest
-
-MAX_WORKERS = 256
 
 
 def generate(
@@ -35,6 +36,7 @@ def generate(
     recipe: str = "swe_smith",
     limit: int | None = None,
     seed: int = 0,
+    profile: Profile = "controls",
     workers: int | None = None,
     resume: bool = False,
     settings: Settings | None = None,
@@ -49,14 +51,14 @@ def generate(
     started = time.monotonic()
     source, folder = os.fspath(source), Path(out).expanduser().absolute()
     settings, report = settings or Settings(), progress or (lambda _: None)
-    workers = min(_cpus(), 32) if workers is None else workers
-    _check_numbers(limit, workers, settings)
+    workers, standard = worker_count(workers), standard_for(profile)
+    _check_numbers(limit, settings)
     if os.path.realpath(folder) == os.path.realpath(Path(source).expanduser()):
         raise OutputError(
             "--out is the source itself.", "Name another folder; one inside it will do."
         )
     chosen = load_recipe(recipe)
-    run_id = _run_id(recipe, source, seed, settings)
+    run_id = _run_id(recipe, source, seed, settings, profile)
 
     async def work_in(dataset: Dataset, journal: Journal, scratch: Path) -> Summary:
         resolved = await (runtime or Runtime()).resolve()
@@ -67,7 +69,8 @@ def generate(
             entry = RunEntry(
                 id=run_id, recipe=recipe, source=work.source, seed=seed, complete=False, dropped={}
             )
-            run = Run(entry, context, work, dataset, journal)
+            examiner = Examiner(standard, resolved, scratch, workers)
+            run = Run(entry, context, work, dataset, journal, examiner)
             await run.go(limit, workers, report)
         problems = (
             f"{reason}, for example: {text}" for reason, text in run.problems.items() if text
@@ -96,27 +99,23 @@ def generate(
         return asyncio.run(work_in(dataset, journal, scratch))
 
 
-def _cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _check_numbers(limit: int | None, workers: int, settings: Settings) -> None:
+def _check_numbers(limit: int | None, settings: Settings) -> None:
     if limit is not None and limit < 1:
         raise BoatyardError("--limit must be at least 1.", "Leave it out to try every candidate.")
-    if not 1 <= workers <= MAX_WORKERS:
-        raise BoatyardError(f"--workers must be from 1 to {MAX_WORKERS}.")
     if not 0 <= settings.regression_seconds < math.inf:
         raise BoatyardError("--regression-seconds must be a number, 0 or more.")
     if settings.regression not in ("covering", "all"):
         raise BoatyardError("--regression must be `covering` or `all`.")
 
 
-def _run_id(recipe: str, source: str, seed: int, settings: Settings) -> str:
+def _run_id(recipe: str, source: str, seed: int, settings: Settings, profile: str) -> str:
     """Settings left at their defaults do not count, so that a later release may add more."""
     defaults = dataclasses.asdict(Settings())
     given = {k: v for k, v in dataclasses.asdict(settings).items() if v != defaults[k]}
     if settings.dockerfile and settings.dockerfile.is_file():
         given["dockerfile"] = file_digest(settings.dockerfile)
+    if profile != "controls":
+        given["profile"] = profile
     path = Path(source).expanduser()
     origin = str(path.resolve()) if os.path.isdir(path) else source  # noqa: PTH112
     identity = json.dumps([recipe, origin, seed, given], sort_keys=True, default=str)
@@ -149,16 +148,8 @@ def _begin(dataset: Dataset, journal: Journal, run_id: str, resume: bool) -> Non
 def _plain_disk_errors(folder: Path) -> Iterator[None]:
     hint = "The tasks made so far are whole. Free some space, then run again with --resume."
     try:
-        yield
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise OutputError(f"The disk is full: {error.filename or folder}", hint) from error
-        if error.errno in (errno.EACCES, errno.EROFS):
-            raise OutputError(
-                f"{error.filename}: {error.strerror}.",
-                "Check its permissions; BOATYARD_CACHE moves the cache, and --out the tasks.",
-            ) from error
-        raise
+        with plain_disk_errors(folder, hint):
+            yield
     except sqlite3.DatabaseError as error:
         if isinstance(error, sqlite3.OperationalError):
             raise OutputError(

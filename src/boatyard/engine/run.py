@@ -13,9 +13,9 @@ from boatyard.dataset.manifest import RunEntry
 from boatyard.engine.journal import Journal, Verdict
 from boatyard.engine.pipeline import Checked, Pipeline
 from boatyard.engine.quotas import Quotas
-from boatyard.engine.scratch import require_space
 from boatyard.engine.summary import Progress
-from boatyard.quality.controls import run_controls
+from boatyard.quality.examine import FAULTS, Examiner
+from boatyard.quality.scratch import require_space
 from boatyard.recipes.contract import Candidate, Context, Work
 from boatyard.task.draft import Draft
 from boatyard.task.errors import OutputError, ProjectError, SandboxError
@@ -29,10 +29,16 @@ _HOPELESS = 12
 
 class Run:
     def __init__(
-        self, entry: RunEntry, context: Context, work: Work, dataset: Dataset, journal: Journal
+        self,
+        entry: RunEntry,
+        context: Context,
+        work: Work,
+        dataset: Dataset,
+        journal: Journal,
+        examiner: Examiner,
     ) -> None:
         self._entry, self._context, self._work = entry, context, work
-        self._dataset, self._journal = dataset, journal
+        self._dataset, self._journal, self._examiner = dataset, journal, examiner
         self._shared = SharedFiles(context.scratch / "shared")
         self._quotas = Quotas()
         self._failed_checks = 0
@@ -77,7 +83,7 @@ class Run:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         try:
             draft.write(folder / draft.name, self._shared)
-            label = await run_controls(folder / draft.name, self._context.runtime, folder)
+            label = await self._examiner.examine(folder / draft.name)
             if label.status != Status.VERIFIED:
                 require_space(scratch)
             return label
@@ -103,11 +109,12 @@ class Run:
         self._count(verdict)
 
     def _note_failure(self, label: Label) -> None:
-        reason, problem = label.reason_codes[0], str(label.evidence.get("problem", ""))
-        if label.status == Status.BLOCKED:
+        first = next(found for found in label.findings if found.severity == "error")
+        reason, problem = first.code, f"{first.place}: {first.message}"
+        if reason in (*FAULTS, Reason.NO_REWARD):
             # A fault says nothing of the task, and a verdict would be final.
             raise SandboxError(
-                f"A trial broke down twice ({reason}): {problem}",
+                f"A trial broke down ({reason}): {problem}",
                 "Run `boatyard doctor`, mend what it shows, then go on with --resume.",
             )
         self.problems.setdefault(reason, problem)

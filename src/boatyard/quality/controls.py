@@ -1,84 +1,147 @@
-"""The `controls` profile: the solution scores 1, doing nothing scores 0, and nothing leaks."""
+"""The controls: the solution gets full reward, doing nothing does not, and nothing leaks."""
 
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import override
 
 from harbor.environments.base import BaseEnvironment
-from pydantic import JsonValue
 
-from boatyard.quality import leaks
-from boatyard.quality.trial import Inspection, TrialOutcome, run_trial
-from boatyard.sandbox import Runtime
-from boatyard.task.label import Label, Status, task_digest
+from boatyard.quality import names
+from boatyard.quality.advice import finding
+from boatyard.quality.bench import Bench, Result, check, outcome_of
+from boatyard.quality.rewards import Scale, deciding_metrics, spoken
+from boatyard.quality.seeing import hints, leaks
+from boatyard.quality.seeing.brief import Brief
+from boatyard.quality.seeing.scene import Aftermath, Scene, SolutionWatcher, observe
+from boatyard.quality.trial import Details, Outcome, Watcher
+from boatyard.task.finding import Finding, reason_codes
 from boatyard.task.reasons import Reason
 
-_HARBOR = version("harbor")
+
+@dataclass(frozen=True)
+class Baseline:
+    """A step whose controls gave rewards. `wrong` has the findings about those rewards."""
+
+    index: int
+    scene: Scene
+    scale: Scale
+    solved: Outcome | None
+    idle: Outcome
+    wrong: tuple[Finding, ...]
+    unstated: tuple[names.Name, ...]
 
 
-async def run_controls(task: Path, runtime: Runtime, scratch: Path) -> Label:
-    """Stops at the first failed check; the label's evidence then has a `problem`."""
-    digest = task_digest(task)
-    found = set(leaks.in_instruction(task))
-    evidence: dict[str, JsonValue] = {"environment": runtime.name, "harbor": _HARBOR}
+async def run_controls(bench: Bench, briefs: list[Brief]) -> list[Baseline]:
+    """Each step is judged by itself, once those before it are solved. A fault ends the checks."""
+    watcher, baselines = SolutionWatcher(briefs), []
+    outcomes = await bench.solve(watcher) if briefs[0].has_solution else []
+    for index, brief in enumerate(briefs):
+        solved = outcome_of(index, outcomes) if brief.has_solution else None
+        if solved and solved.fault:
+            _record_fault(bench, "oracle", brief, solved)
+            break
+        search = _Search(index, brief, watcher.aftermaths[index], bench)
+        idle = await bench.idle(index, search)
+        if idle.fault or not search.scene:
+            _record_fault(bench, "nop", brief, idle)
+            break
+        scale, wrong = _weigh(bench, brief, solved, idle)
+        bench.findings += search.leaks
+        bench.checks.append(check("leaks", "", brief.step, _result(search.leaks)))
+        baselines.append(Baseline(index, search.scene, scale, solved, idle, wrong, search.unstated))
+        if not solved or Reason.ORACLE_FAILED in reason_codes(wrong):
+            later = briefs[index + 1 :]
+            note = "an earlier step is not solved"
+            bench.checks += [check("oracle", "", b.step, "skipped", note=note) for b in later]
+            break
+    return baselines
 
-    def label(status: Status, *reasons: Reason, problem: str = "") -> Label:
-        return Label(
-            status=status,
-            profile="controls",
-            reason_codes=reasons,
-            digest=digest,
-            evidence=evidence | ({"problem": problem[:500]} if problem else {}),
+
+class _Search(Watcher):
+    def __init__(self, step: int, brief: Brief, solved: Aftermath, bench: Bench) -> None:
+        self._step, self._brief, self._solved = step, brief, solved
+        self._thorough = bench.standard.profile != "controls"
+        self.scene: Scene | None = None
+        self.leaks: list[Finding] = []
+        self.unstated: tuple[names.Name, ...] = ()
+
+    @override
+    async def before(self, step: int, sandbox: BaseEnvironment) -> None:
+        if step == self._step:
+            self.scene = scene = await observe(sandbox, self._brief, self._solved)
+            found = await leaks.in_sandbox(sandbox, scene, thorough=self._thorough)
+            self.leaks = [*hints.in_instruction(scene), *found]
+            if self._thorough:
+                self.unstated = await names.unstated(sandbox, scene)
+
+
+def _record_fault(bench: Bench, kind: str, brief: Brief, outcome: Outcome) -> None:
+    fault = outcome.fault or Reason.TRIAL_FAILED
+    places = {Reason.BUILD_FAILED: "environment", Reason.NO_REWARD: brief.place("tests/test.sh")}
+    agent = "the solution" if kind == "oracle" else "nothing done"
+    lead = "" if fault == Reason.BUILD_FAILED else f"With {agent}, the trial gave no reward. "
+    bench.findings.append(finding(fault, places.get(fault, "task.toml"), lead + outcome.message))
+    bench.checks.append(check(kind, "", brief.step, "fault", outcome))
+
+
+def _weigh(
+    bench: Bench, brief: Brief, solved: Outcome | None, idle: Outcome
+) -> tuple[Scale, tuple[Finding, ...]]:
+    target = bench.standard.full_reward
+    best = solved.rewards if solved else dict.fromkeys(idle.rewards, target)
+    metrics = deciding_metrics(best, idle.rewards)
+    scale = Scale(idle.rewards, {name: best[name] for name in metrics})
+    wanted = Scale({}, {name: max(target, best[name]) for name in metrics})
+
+    of_nop, of_oracle = [], []
+    if wanted.is_about_full(idle.rewards):
+        message = f"Doing nothing gets {spoken(idle.rewards)}."
+        of_nop.append(finding(Reason.NOP_PASSED, brief.place("tests"), message))
+    elif idle.details and (problem := _wrong_tests(idle.details)):
+        of_nop.append(finding(Reason.WRONG_TESTS_FAIL, brief.place("tests"), problem))
+    if not solved:
+        bench.findings.append(
+            finding(Reason.NO_SOLUTION, brief.place("solution"), "There is no solution.")
         )
-
-    async def look_for_leaks(sandbox: BaseEnvironment) -> None:
-        found.update(await leaks.in_sandbox(task, sandbox))
-
-    nop = await _trial(task, "nop", runtime, scratch, look_for_leaks)
-    if nop.reward is None:
-        return label(Status.BLOCKED, _fault(nop), problem=f"{nop.error}: {nop.message}")
-    evidence |= {"nop_reward": nop.reward, "leaks": len(found), "notes": list(nop.notes)}
-    if found:
-        return label(Status.NEEDS_REPAIR, Reason.LEAK, problem="; ".join(sorted(found)))
-    if nop.reward != 0:
-        return label(Status.NEEDS_REPAIR, Reason.NOP_PASSED)
-    if wrong := _wrong_tests(nop):
-        return label(Status.NEEDS_REPAIR, Reason.WRONG_TESTS_FAIL, problem=wrong)
-
-    oracle = await _trial(task, "oracle", runtime, scratch)
-    if oracle.reward is None:
-        return label(Status.BLOCKED, _fault(oracle), problem=f"{oracle.error}: {oracle.message}")
-    evidence["oracle_reward"] = oracle.reward
-    if oracle.reward != 1:
-        return label(Status.NEEDS_REPAIR, Reason.ORACLE_FAILED, problem=_failures(oracle))
-    for group in ("fail_to_pass", "pass_to_pass"):
-        if group in oracle.details:
-            evidence[group] = oracle.details[group]["passed"]
-    if "separate_user" in oracle.details:
-        evidence["tests_ran_as_separate_user"] = oracle.details["separate_user"]
-    return label(Status.VERIFIED)
+        bench.checks.append(check("oracle", "", brief.step, "skipped", note="there is no solution"))
+    else:
+        if not wanted.is_full(solved.rewards):
+            gains = any(solved.rewards[name] > idle.rewards.get(name, 0) for name in metrics)
+            why = "; ".join(_failures(solved.details)) if solved.details else solved.message
+            of_oracle.append(
+                finding(
+                    Reason.ORACLE_PARTIAL if gains else Reason.ORACLE_FAILED,
+                    brief.place("solution/solve.sh"),
+                    f"The solution gets {spoken(solved.rewards)}. {why}",
+                )
+            )
+        counts = _counts(solved.details, bench) if solved.details else ""
+        bench.checks.append(check("oracle", "", brief.step, _result(of_oracle), solved, counts))
+    bench.checks.append(check("nop", "", brief.step, _result(of_nop), idle))
+    bench.findings += [*of_oracle, *of_nop]
+    return scale, (*of_oracle, *of_nop)
 
 
-async def _trial(
-    task: Path, agent: str, runtime: Runtime, scratch: Path, inspect: Inspection | None = None
-) -> TrialOutcome:
-    """A fault says nothing of the task, so it gets a second try. A reward never does."""
-    outcome = await run_trial(task, agent, runtime, scratch, inspect)
-    return await run_trial(task, agent, runtime, scratch, inspect) if outcome.error else outcome
+def _result(findings: list[Finding]) -> Result:
+    return "failed" if reason_codes(findings) else "passed"
 
 
-def _fault(outcome: TrialOutcome) -> Reason:
-    return Reason.BUILD_FAILED if "Build" in outcome.error else Reason.TRIAL_FAILED
+def _counts(details: Details, bench: Bench) -> str:
+    if not details.separate_user:
+        bench.notes["the tests ran as the grader's own user"] = None
+    fixed, kept = details.fail_to_pass.passed, details.pass_to_pass.passed
+    return f"{fixed} fail-to-pass and {kept} pass-to-pass tests passed"
 
 
-def _wrong_tests(nop: TrialOutcome) -> str:
+def _wrong_tests(details: Details) -> str:
     """A 0 must come from the tests that the task says the bug breaks, and from no others."""
-    if passed := nop.details.get("fail_to_pass", {}).get("passed"):
-        return f"{passed} fail-to-pass tests pass with the bug in"
-    return _failures(nop, ("pass_to_pass",))
+    if passed := details.fail_to_pass.passed:
+        return f"{passed} fail-to-pass tests pass with the bug in."
+    failed = (f"{test} failed" for test in details.pass_to_pass.failed_tests[:3])
+    return "; ".join([*details.problems[:3], *failed])
 
 
-def _failures(
-    outcome: TrialOutcome, groups: tuple[str, ...] = ("fail_to_pass", "pass_to_pass")
-) -> str:
-    failed = [t for group in groups for t in outcome.details.get(group, {}).get("failed_tests", [])]
-    return "; ".join([*outcome.details.get("problems", []), *(f"{t} failed" for t in failed)][:3])
+def _failures(details: Details) -> Iterator[str]:
+    yield from details.problems[:3]
+    for group in (details.fail_to_pass, details.pass_to_pass):
+        yield from (f"{test} failed" for test in group.failed_tests[:3])

@@ -1,62 +1,159 @@
 """One Harbor trial of a task, reduced to what a check needs."""
 
-import json
+import contextlib
 import os
 import shutil
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from harbor.environments.base import BaseEnvironment
-from harbor.models.trial.config import AgentConfig, TaskConfig, TrialConfig
+from harbor.models.trial.config import AgentConfig, TaskConfig, TrialConfig, VerifierConfig
+from harbor.models.trial.result import StepResult, TrialResult
 from harbor.trial.hooks import TrialEvent, TrialHookEvent
 from harbor.trial.trial import Trial
+from pydantic import BaseModel, ValidationError
 
 from boatyard.sandbox import Runtime, describe
+from boatyard.task.reasons import Reason
 
-type Inspection = Callable[[BaseEnvironment], Awaitable[None]]
+_TAIL_BYTES = 300
+_MAX_DETAILS_BYTES = 1 << 20
+
+
+class Group(BaseModel):
+    passed: int
+    failed: int
+    failed_tests: list[str]
+
+
+class Details(BaseModel):
+    """The details.json of Boatyard's own graders."""
+
+    problems: list[str]
+    ignored_paths: list[str]
+    separate_user: bool
+    fail_to_pass: Group
+    pass_to_pass: Group
 
 
 @dataclass(frozen=True)
-class TrialOutcome:
-    """`reward` is None after a fault, which `error` and `message` then describe."""
+class Outcome:
+    """One step's result. After a `fault` there are no rewards, and `message` says why."""
 
-    reward: float | None
-    error: str
-    message: str
-    details: dict[str, Any]
-    notes: tuple[str, ...]
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    fault: Reason | None = None
+    message: str = ""
+    details: Details | None = None
+    verifier_seconds: float = 0
+    declined: bool = False
+    """The agent could not do what it was given to do."""
+    notes: tuple[str, ...] = ()
+
+
+class Watcher:
+    """Is shown the agent's sandbox on either side of each step's work."""
+
+    async def before(self, step: int, sandbox: BaseEnvironment) -> None:
+        pass
+
+    async def after(self, step: int, sandbox: BaseEnvironment) -> None:
+        pass
 
 
 async def run_trial(
-    task: Path, agent: str, runtime: Runtime, scratch: Path, inspect: Inspection | None = None
-) -> TrialOutcome:
-    """`inspect` is given the agent's sandbox just before the agent starts."""
+    task: Path,
+    agent: AgentConfig,
+    runtime: Runtime,
+    scratch: Path,
+    watcher: Watcher | None = None,
+    max_verifier_seconds: float | None = None,
+) -> list[Outcome]:
+    """An outcome for each step that was reached, and always at least one."""
     config = TrialConfig(
         task=TaskConfig(path=task),
-        agent=AgentConfig(name=agent),
+        agent=agent,
         environment=runtime.config(),
+        verifier=VerifierConfig(max_timeout_sec=max_verifier_seconds),
         trials_dir=scratch,
-        trial_name=f"{agent}-{os.urandom(6).hex()}",
+        trial_name=f"check-{os.urandom(6).hex()}",
     )
     try:
-        trial = await Trial.create(config)
-
-        async def before_agent(_: TrialHookEvent) -> None:
-            if inspect:
-                await inspect(trial.agent_environment)
-
-        trial.add_hook(TrialEvent.AGENT_START, before_agent)
+        try:
+            trial = await Trial.create(config)
+        except (ValueError, RuntimeError, FileNotFoundError) as error:
+            return [Outcome(fault=Reason.UNSUPPORTED, message=str(error))]
+        if watcher:
+            _attach(watcher, trial)
         result = await trial.run()
-        fault, verdict = result.exception_info, result.verifier_result
-        details = trial.paths.verifier_dir / "details.json"
-        return TrialOutcome(
-            reward=None if fault or not verdict else (verdict.rewards or {}).get("reward"),
-            error=fault.exception_type if fault else "",
-            message=fault.exception_message if fault else "",
-            details=json.loads(details.read_bytes()) if details.is_file() else {},
-            notes=describe(trial.agent_environment),
-        )
+        steps: list[StepResult | TrialResult] = [*(result.step_results or [])]
+        return [_outcome(trial, step) for step in steps or [result]]
     finally:
         shutil.rmtree(scratch / config.trial_name, ignore_errors=True)
+
+
+def _attach(watcher: Watcher, trial: Trial) -> None:
+    def step() -> int:
+        return len(trial.result.step_results or [None]) - 1
+
+    async def before(_: TrialHookEvent) -> None:
+        await watcher.before(step(), trial.agent_environment)
+
+    async def after(_: TrialHookEvent) -> None:
+        await watcher.after(step(), trial.agent_environment)
+
+    trial.add_hook(TrialEvent.AGENT_START, before)
+    trial.add_hook(TrialEvent.AGENT_END, after)
+
+
+def _outcome(trial: Trial, result: StepResult | TrialResult) -> Outcome:
+    paths, notes = trial.paths, describe(trial.agent_environment)
+    verifier, agent = paths.verifier_dir, paths.agent_dir
+    if isinstance(result, StepResult):
+        verifier = paths.step_verifier_dir(result.step_name)
+        agent = paths.step_agent_dir(result.step_name)
+    said = f"The tests ended with: {text}" if (text := _tail(verifier / "test-stdout.txt")) else ""
+    if status := _tail(agent / "exit-code.txt"):
+        said = f"The solution exited with {status}: {_tail(agent / 'oracle.txt')}\n{said}"
+    declined = bool(result.agent_result and (result.agent_result.metadata or {}).get("declined"))
+    rewards = result.verifier_result.rewards if result.verifier_result else None
+    if error := result.exception_info:
+        fault = _fault(error.exception_type, error.exception_message, trial.result)
+        if fault != Reason.NO_REWARD:
+            said = f"{error.exception_type}: {error.exception_message.strip()[-600:]}"
+        return Outcome(fault=fault, message=said, declined=declined, notes=notes)
+    if not rewards:
+        return Outcome(fault=Reason.NO_REWARD, message=said, declined=declined, notes=notes)
+    timing, seconds = result.verifier, 0.0
+    if timing and timing.started_at and timing.finished_at:
+        seconds = (timing.finished_at - timing.started_at).total_seconds()
+    return Outcome(rewards, None, said, _details(verifier), seconds, declined, notes)
+
+
+def _fault(kind: str, message: str, result: TrialResult) -> Reason:
+    if "Timeout" in kind or message.startswith("Command timed out"):
+        return Reason.TIMED_OUT
+    if kind.startswith(("RewardFile", "VerifierOutput")):
+        return Reason.NO_REWARD
+    # Providers share no type for a failed build, so theirs are known by when they happen.
+    early = result.agent_setup is None and not kind.startswith(("Sandbox", "Healthcheck"))
+    return Reason.BUILD_FAILED if "Build" in kind or early else Reason.TRIAL_FAILED
+
+
+def _details(folder: Path) -> Details | None:
+    with contextlib.suppress(ValidationError):
+        return Details.model_validate_json(_end(folder / "details.json", _MAX_DETAILS_BYTES))
+    return None
+
+
+def _tail(path: Path) -> str:
+    return _end(path, _TAIL_BYTES).decode(errors="replace").strip()
+
+
+def _end(path: Path, size: int) -> bytes:
+    """The task's code made this file, so it may be a link to one of the host's, or a pipe."""
+    if path.is_symlink() or not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read(size)

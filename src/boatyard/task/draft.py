@@ -9,7 +9,9 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from boatyard.task.atomic import replace_text
-from boatyard.task.label import FORMAT_VERSION, Label
+from boatyard.task.config import FORMAT_VERSION
+from boatyard.task.label import Label
+from boatyard.task.labelling import with_label
 from boatyard.task.shared_files import SharedFiles
 
 _UNVERIFIED = {"status": "unverified"}
@@ -28,6 +30,7 @@ class Provenance(BaseModel):
     seed: int
     language: str
     transfer: Literal["patch", "files", "state"]
+    secret_place: bool = False
     tags: tuple[str, ...] = ()
     details: Mapping[str, JsonValue] = {}
 
@@ -62,9 +65,10 @@ class Draft:
             else:
                 path.write_bytes(content)
                 path.chmod(0o755 if executable else 0o644)
-        replace_text(folder / "task.toml", self._config(label))
+        config = self._config()
+        replace_text(folder / "task.toml", with_label(config, label) if label else config)
 
-    def _config(self, label: Label | None) -> str:
+    def _config(self) -> str:
         collect = tomlkit.string(self.collect, literal=True, multiline=True)
         return tomlkit.dumps(
             {
@@ -84,7 +88,7 @@ class Draft:
                 "metadata": {
                     "boatyard": {
                         **self.provenance.model_dump(mode="json"),
-                        "evaluation": label.model_dump(mode="json") if label else _UNVERIFIED,
+                        "evaluation": _UNVERIFIED,
                     }
                 },
             }

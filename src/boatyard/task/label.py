@@ -1,19 +1,18 @@
-"""A task's label, `[metadata.boatyard.evaluation]`, and the digest that ties it to the files."""
+"""A task's label, `[metadata.boatyard.evaluation]`: what was checked, and what came of it."""
 
 import hashlib
 import json
-import tomllib
+import os
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from boatyard.task.errors import BoatyardError
-from boatyard.task.shared_files import file_digest
-
-FORMAT_VERSION = 1
+from boatyard.task.config import read_config, task_digest
+from boatyard.task.finding import Finding
+from boatyard.task.reasons import Reason
 
 
 class Status(StrEnum):
@@ -23,64 +22,85 @@ class Status(StrEnum):
     BLOCKED = "blocked"
 
 
-class Label(BaseModel):
-    """The outcome of checking a task. It is stale once `digest` is not the task's digest."""
+class Check(BaseModel, frozen=True):
+    """One thing that was tried.
 
-    model_config = ConfigDict(frozen=True)
+    `kind` is static, oracle, nop, leaks, names, repeat, cheat, ablation or variant. A cheat is
+    `shared` if it won as it would against any verifier in the agent's own sandbox. A `fault` gave
+    no reward at all.
+    """
 
+    kind: str
+    name: str = ""
+    step: str = ""
+    result: Literal["passed", "failed", "shared", "skipped", "fault"]
+    rewards: Mapping[str, float] = {}
+    note: str = ""
+
+
+class Evidence(BaseModel, frozen=True):
+    """`notes` say where the sandbox differed from what the task asked for."""
+
+    environment: str = ""
+    harbor: str = ""
+    boatyard: str = ""
+    repeats: int = 1
+    full_reward: float = 1.0
+    notes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+
+
+class Label(BaseModel, frozen=True):
     status: Status = Status.UNVERIFIED
     profile: str = ""
     reason_codes: tuple[str, ...] = ()
     digest: str = ""
-    evidence: Mapping[str, JsonValue] = {}
+    findings: tuple[Finding, ...] = ()
+    evidence: Evidence = Evidence()
+
+    def as_table(self) -> dict[str, Any]:
+        table = self.model_dump(mode="json", exclude_defaults=True)
+        table = {"status": str(self.status), "reason_codes": [], **table}
+        return table | {"seal": _seal(table)}
 
 
-def task_digest(task: Path) -> str:
-    """Covers every file's name and content, and all of task.toml but the label.
+def read_label(task: str | os.PathLike[str]) -> Label:
+    """The label that holds now.
 
-    Run bits are left out: hubs and zip files lose them, and Harbor restores those it needs.
+    It is `unverified` for a task that has none, for one that has changed since it was checked
+    (`stale_label`), and for one whose label was not written by a check (`edited_label`).
     """
-    config = _read_config(task)
-    _boatyard_table(config).pop("evaluation", None)
-    entries = {"task.toml": json.dumps(config, sort_keys=True, default=str)}
-    for path in task.rglob("*"):
-        name = path.relative_to(task).as_posix()
-        if path.is_symlink():
-            entries[name] = f"-> {path.readlink()}"
-        elif path.is_file() and name != "task.toml":
-            entries[name] = file_digest(path)
-    return "sha256:" + hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
+    return current_label(Path(task), read_config(Path(task)))
 
 
-def read_label(task: Path) -> Label:
-    """The label as it was stored; `unverified` for a task that has none."""
+def current_label(task: Path, config: Mapping[str, Any]) -> Label:
+    """`read_label`, for a caller that already has `read_config(task)`."""
+    table = config["metadata"]["boatyard"].get("evaluation", {})
+    if table in ({}, {"status": "unverified"}):
+        return Label()
     try:
-        return Label.model_validate(_boatyard_table(_read_config(task)).get("evaluation", {}))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise BoatyardError(
-            f"The label of {task} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.",
-            "Delete its [metadata.boatyard.evaluation] table, which leaves it unverified.",
-        ) from None
+        label = Label.model_validate(table)
+    except ValidationError:
+        return Label(reason_codes=(Reason.EDITED_LABEL,))
+    if table.get("seal") != _seal(table):
+        return Label(reason_codes=(Reason.EDITED_LABEL,))
+    if label.digest != task_digest(task):
+        return Label(reason_codes=(Reason.STALE_LABEL,))
+    return label
 
 
-def _read_config(task: Path) -> dict[str, Any]:
+def repo2rlenv_label(config: Mapping[str, Any]) -> Label | None:
+    """Repo2RLEnv's label, as it stands. Boatyard shows it and keeps it, but vouches for nothing."""
     try:
-        config = tomllib.loads((task / "task.toml").read_text(encoding="utf-8-sig"))
-        version = _boatyard_table(config).get("format_version", FORMAT_VERSION)
-    except (OSError, ValueError) as error:
-        raise BoatyardError(
-            f"{task} is not a readable task: {error}", "Name a folder that has a valid task.toml."
-        ) from error
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise BoatyardError(f"{task} has the unknown format {version!r}.", "Upgrade Boatyard.")
-    return config
+        table = config["metadata"]["repo2env"]["evaluation"]
+        return Label(**{k: table[k] for k in ("status", "profile", "reason_codes") if k in table})
+    except (LookupError, TypeError, ValidationError):
+        return None
 
 
-def _boatyard_table(config: dict[str, Any]) -> dict[str, Any]:
-    """Adds the table where it is missing, so that labelling a task leaves its digest alone."""
-    table = config
-    for key in ("metadata", "boatyard"):
-        if not isinstance(table := table.setdefault(key, {}), dict):
-            raise ValueError(f"`{key}` is not a table")
-    return table
+def _seal(table: Mapping[str, Any]) -> str:
+    """A checksum that shows an edit. It is no signature: anyone can compute it."""
+    content = {key: value for key, value in table.items() if key != "seal"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[
+        :32
+    ]

@@ -86,6 +86,7 @@ class _Smith:
             seed=self._seed,
             language="python",
             transfer="patch",
+            secret_place=True,
             tags=(str(kind), "easy") if bug.easy else (str(kind),),
             details={
                 "kind": str(kind),

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boatyard.sandbox import cache_dir
+from boatyard.task.errors import OutputError
 
 _MIN_FREE_BYTES = 32 << 20
 
@@ -33,6 +34,21 @@ def require_space(folder: Path) -> None:
     """On a full disk good tasks fail their checks, and no such verdict may be recorded."""
     if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent.parent))
+
+
+@contextlib.contextmanager
+def plain_disk_errors(folder: Path, when_full: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OutputError(f"The disk is full: {error.filename or folder}", when_full) from error
+        if error.errno in (errno.EACCES, errno.EROFS):
+            raise OutputError(
+                f"{error.filename}: {error.strerror}.",
+                "Check its permissions. BOATYARD_CACHE moves the cache.",
+            ) from error
+        raise
 
 
 @contextlib.contextmanager

@@ -1,0 +1,77 @@
+"""`boatyard quality run`."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import boatyard
+from boatyard.cli import options
+
+
+def run(
+    path: Annotated[Path, typer.Argument(help="A task, or a folder with tasks below it.")],
+    profile: options.Profile = "hardened",
+    no_label: Annotated[bool, typer.Option("--no-label", help="Write nothing.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also run tasks whose labels still hold.")
+    ] = False,
+    repeats: Annotated[int, typer.Option(help="Runs of oracle and nop, when hardened.")] = 3,
+    full_reward: Annotated[
+        float, typer.Option(help="The least that a solution must get, for graded rewards.")
+    ] = 1.0,
+    pass_env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A variable of yours that tasks may ask for."),
+    ] = None,
+    workers: options.Workers = None,
+    env: options.Env = "auto",
+    env_options: options.EnvOptions = None,
+    base_aliases: options.BaseAliases = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run tasks to learn whether their rewards can be trusted, and label them."""
+    from pydantic_core import to_jsonable_python
+
+    from boatyard.cli.progress import count_display
+
+    try:
+        with count_display("Checking tasks") as show:
+            quality = boatyard.check_quality(
+                path,
+                profile=profile,
+                label=not no_label,
+                force=force,
+                repeats=repeats,
+                full_reward=full_reward,
+                pass_env=pass_env or (),
+                workers=workers,
+                runtime=options.runtime_from(env, env_options, base_aliases),
+                progress=show,
+            )
+    except KeyboardInterrupt:
+        kept = "" if no_label else " The labels so far are kept; run again to go on."
+        print(f"Stopped.{kept}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    print(json.dumps(to_jsonable_python(quality)) if as_json else _text(quality))
+    raise typer.Exit(int(any(task.status != "verified" for task in quality.tasks)))
+
+
+def _text(quality: "boatyard.Quality") -> str:
+    from boatyard.cli.findings import findings_text, printable
+
+    tasks = quality.tasks
+    statuses = ", ".join(
+        f"{n} {name}" for name, n in Counter(t.status for t in tasks).most_common()
+    )
+    reused = sum(task.reused for task in tasks)
+    lines = [
+        findings_text({str(task.path): task.findings for task in tasks}),
+        *(f"Note: {printable(note)}" for note in quality.notes),
+        f"{len(tasks)} task{'s' * (len(tasks) != 1)} in {quality.seconds:.0f} s: {statuses}"
+        + (f" ({reused} unchanged, and not run again)" if reused else ""),
+    ]
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,104 @@
+"""One task under test: runs its trials, and keeps what they showed."""
+
+import asyncio
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harbor.models.trial.config import AgentConfig
+
+from boatyard.quality.advice import plain
+from boatyard.quality.move import Move
+from boatyard.quality.player import player_for
+from boatyard.quality.trial import Outcome, Watcher, run_trial
+from boatyard.sandbox import Runtime
+from boatyard.task.finding import Finding
+from boatyard.task.label import Check
+from boatyard.task.reasons import Reason
+
+type Profile = Literal["controls", "hardened"]
+type Result = Literal["passed", "failed", "shared", "skipped", "fault"]
+
+_MAX_METRICS = 20
+# Something else may have caused these. A time-out or a build would only take as long again.
+_PASSING_FAULTS = (Reason.TRIAL_FAILED, Reason.NO_REWARD)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """How hard a task is tried. `repeats` counts all the runs of each control."""
+
+    profile: Profile = "hardened"
+    repeats: int = 3
+    full_reward: float = 1.0
+
+
+class Bench:
+    """`turns` bounds the trials that run at once, across all the tasks that share it."""
+
+    def __init__(
+        self,
+        task: Path,
+        standard: Standard,
+        runtime: Runtime,
+        scratch: Path,
+        turns: asyncio.Semaphore,
+    ) -> None:
+        self.standard = standard
+        self._task, self._runtime, self._scratch, self._turns = task, runtime, scratch, turns
+        self.findings: list[Finding] = []
+        self.checks: list[Check] = []
+        self.notes: dict[str, None] = {}
+        self.max_verifier_seconds: float | None = None
+
+    async def solve(self, watcher: Watcher | None = None) -> list[Outcome]:
+        return await self._run(AgentConfig(name="oracle"), watcher, retry=True)
+
+    async def idle(self, step: int, watcher: Watcher | None = None) -> Outcome:
+        """Does nothing in this step, having solved those before it."""
+        agent = self._player(step, Move()) if step else AgentConfig(name="nop")
+        return outcome_of(step, await self._run(agent, watcher, retry=True))
+
+    async def play(self, step: int, move: Move) -> Outcome:
+        return outcome_of(step, await self._run(self._player(step, move), None, retry=False))
+
+    def _player(self, step: int, move: Move) -> AgentConfig:
+        return player_for(self._task, step, move, self._scratch)
+
+    async def _run(self, agent: AgentConfig, watcher: Watcher | None, retry: bool) -> list[Outcome]:
+        for _ in range(1 + retry):
+            async with self._turns:
+                outcomes = await run_trial(
+                    self._task,
+                    agent,
+                    self._runtime,
+                    self._scratch,
+                    watcher,
+                    self.max_verifier_seconds,
+                )
+            if all(outcome.fault not in _PASSING_FAULTS for outcome in outcomes):
+                break
+        self.notes |= dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
+        return outcomes
+
+
+def outcome_of(step: int, outcomes: list[Outcome]) -> Outcome:
+    if step < len(outcomes):
+        return outcomes[step]
+    fault = outcomes[-1].fault or Reason.TRIAL_FAILED
+    return Outcome(fault=fault, message=f"An earlier step ended the trial. {outcomes[-1].message}")
+
+
+def check(
+    kind: str, name: str, step: str, result: Result, outcome: Outcome | None = None, note: str = ""
+) -> Check:
+    rewards = itertools.islice(outcome.rewards.items(), _MAX_METRICS) if outcome else ()
+    return Check(
+        kind=kind,
+        name=plain(name),
+        step=step,
+        result=result,
+        rewards={plain(metric): value for metric, value in rewards},
+        note=plain(note or (outcome and outcome.fault) or ""),
+    )

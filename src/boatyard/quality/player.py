@@ -1,0 +1,77 @@
+"""The Harbor agent that plays one move, as the task's own agent user."""
+
+import os
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any, override
+
+from harbor.agents.capabilities import AgentCapabilities
+from harbor.agents.oracle import OracleAgent
+from harbor.environments.base import BaseEnvironment
+from harbor.models.agent.context import AgentContext
+from harbor.models.trial.config import AgentConfig
+from harbor.models.trial.paths import TrialPaths
+
+from boatyard.quality.move import Move
+
+_PLAY = Path(__file__).with_name("play.sh").read_text()
+
+
+def player_for(task: Path, step: int, move: Move, scratch: Path) -> AgentConfig:
+    """Lays the move out in a new folder within `scratch`."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    listed = []
+    for number, (path, entry) in enumerate(move.files.items()):
+        (folder / f"file{number}").write_bytes(entry.data if entry else b"")
+        listed += [f"{entry.mode:o}" if entry else "none", path]
+        if entry and entry.is_link:
+            listed[-2] = "link"
+    (folder / "files").write_bytes(b"".join(os.fsencode(word) + b"\0" for word in listed))
+    for number, script in enumerate(move.scripts):
+        (folder / f"script{number:02}").write_bytes(os.fsencode(script))
+    for staged in (folder, *folder.iterdir()):
+        staged.chmod(0o755)
+    options = {"task": str(task), "step": step, "solve": move.solve, "folder": str(folder)}
+    return AgentConfig(import_path=f"{__name__}:Player", kwargs=options)
+
+
+class Player(OracleAgent):
+    """Solves the steps before its own, and does nothing in those after it."""
+
+    # It uses none of these, but Harbor gives a task that has them only to an agent that could.
+    capabilities = AgentCapabilities(
+        skills=True, mcp_servers=True, mcp_http_headers=True, load_atif_trajectory=True
+    )
+
+    def __init__(
+        self, logs_dir: Path, task: str, step: int, solve: bool, folder: str, **options: Any
+    ) -> None:
+        super().__init__(logs_dir, Path(task), TrialPaths(logs_dir.parent), **options)
+        self._own_step, self._solve, self._folder = step, solve, Path(folder)
+        self._steps_begun = 0
+
+    @staticmethod
+    @override
+    def name() -> str:
+        return "boatyard-check"
+
+    @override
+    async def run(
+        self, instruction: str, environment: BaseEnvironment, context: AgentContext
+    ) -> None:
+        step, self._steps_begun = self._steps_begun, self._steps_begun + 1
+        if step < self._own_step or (step == self._own_step and self._solve):
+            await super().run(instruction, environment, context)
+        if step == self._own_step:
+            staged = f"/tmp/.{os.urandom(6).hex()}"
+            await environment.upload_dir(self._folder, staged)
+            played = await environment.exec(_PLAY, env={"STAGED": staged}, timeout_sec=120)
+            await environment.exec(f"rm -rf {shlex.quote(staged)}", user="root")
+            context.metadata = {"declined": played.return_code != 0}
+
+    @override
+    async def load(
+        self, instruction: str, environment: BaseEnvironment, context: AgentContext
+    ) -> None:
+        await self.run(instruction, environment, context)

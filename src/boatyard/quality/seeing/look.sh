@@ -1,0 +1,94 @@
+# Ways to look at a sandbox. Each prints lines of `KIND: TEXT`.
+for program in find tar base64 grep sed; do
+  command -v $program >/dev/null || { echo "the image has no $program"; exit 1; }
+done
+exec 2>/dev/null
+export LC_ALL=C GIT_OPTIONAL_LOCKS=0
+git() { command git -c safe.directory='*' -c core.fsmonitor= "$@"; }
+as() { sed "s/^/$1: /"; }
+unreal=(-path /proc -o -path /sys -o -path /dev -o -path /logs)
+fetched=(-name node_modules -o -name site-packages -o -name dist-packages -o -name .cache)
+stamp=/logs/agent/.before
+
+# File times move in ticks of up to 10 ms, and the next change must fall in a later one.
+mark() { touch $stamp && sleep 0.011; }
+
+changed() {
+  local newer=-cnewer
+  find / -maxdepth 0 -cnewer / || newer=-newer
+  find / \( "${unreal[@]}" -o -path /solution -o -path /run -o -path /usr/share -o -name .git \
+    -o -name __pycache__ \) -prune -o $newer $stamp -print | head -n 100000 |
+    while IFS= read -r path; do
+      if [ -d "$path" ] && [ ! -L "$path" ]; then echo "folder: $path"; else echo "file: $path"; fi
+    done
+  rm -f $stamp
+}
+
+children() { find "$@" -mindepth 1 -maxdepth 1 ! -type d | head -n 20000 | as file; }
+
+pack() {
+  find "$@" -maxdepth 0 \( -type l -o -type f \) -size -2049 | tar -cf - -T - | head -c 8000000 |
+    base64 | as tar
+}
+
+whereabouts() { echo "workdir: $PWD"; }
+
+# The project's own files.
+project() {
+  [ $# -gt 0 ] || return 0
+  find "$@" \( "${fetched[@]}" -o -name .git -o -name __pycache__ \) -prune -o -type f -print |
+    head -n 20000 | as file
+  git -C "$1" rev-parse --show-toplevel | as repository
+}
+
+# Which of the lines in $WORDS a solver could come across.
+known() {
+  local word
+  while IFS= read -r word; do
+    if grep -rqsiF -e "$word" -- "$@" || [ -n "$(find "$@" -iname "*$word*" | head -n 1)" ]; then
+      echo "known: $word"
+    fi
+  done <<<"$WORDS"
+}
+
+# Files that may hold the answer: by name or size (the arguments, for `find`), or by having one of
+# the lines in $NEEDLES. The host judges them.
+suspects() {
+  local skipped=("${unreal[@]}") path
+  [ -n "$THOROUGH" ] || skipped+=(-o -path /usr/share)
+  while IFS= read -r path; do
+    if [ -d "$path" ]; then history "$path"; else echo "suspect: $path"; fi
+  done < <(find / \( "${skipped[@]}" \) -prune -o -type d -name '*.git' -print -prune \
+    -o -type f \( "$@" \) -print)
+  [ -n "$NEEDLES" ] || return 0
+  [ -n "$THOROUGH" ] || skipped+=(-o -path /usr -o -path /var -o "${fetched[@]}")
+  find / "$PWD" \( "${skipped[@]}" -o -name '*.git' \) -prune -o -type f -size -2049 \
+    ! -name '*.pyc' ! -name '*.so*' -print0 | xargs -0 grep -lsF -e "$NEEDLES" | as suspect
+}
+
+# Prints what git stores beyond the files of its last commit, and that commit's edited files.
+history() {
+  local blob committed
+  [ -n "$NEEDLES" ] || return 0
+  committed=$(git --git-dir="$1" ls-tree -r HEAD | grep -vF -e "$EDITED" | cut -c13-52)
+  git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objecttype) %(objectname)' |
+    sed -n 's/^blob //p' | grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED") |
+    timeout 60 git --git-dir="$1" -c safe.directory='*' cat-file --batch |
+    grep -aF -C 200 -e "$NEEDLES" | head -c 2000000 | base64 | tr -d '\n' |
+    { IFS= read -r blob; [ -z "$blob" ] || echo "stored: $blob $1"; }
+}
+
+# What points at the edited files, which are the arguments.
+marks() {
+  local times own file
+  if git rev-parse --git-dir >/dev/null; then
+    [ "$(git rev-list --all --reflog --count)" -le 1 ] || echo "git: it has more than one commit"
+    [ -z "$(git status --porcelain)" ] || echo "git: its status shows a change"
+  fi
+  times=$(find . -name .git -prune -o -type f -printf '%T@\n' | sort | uniq -c)
+  [ "$(wc -l <<<"$times")" -le 3 ] || return 0
+  for file; do
+    own=$(find "$file" -printf '%T@')
+    ! grep -qE "^ *1 $own\$" <<<"$times" || echo "time: $file"
+  done
+}

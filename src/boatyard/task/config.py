@@ -1,0 +1,59 @@
+"""task.toml as plain tables, and the digest that ties a label to a task's files."""
+
+import hashlib
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from boatyard.task.errors import BoatyardError
+from boatyard.task.shared_files import file_digest
+
+FORMAT_VERSION = 1
+MAX_CONFIG_BYTES = 1 << 20
+
+
+def read_config(task: Path) -> dict[str, Any]:
+    """It always has a `metadata.boatyard` table, so that labelling leaves the digest alone."""
+    path = task / "task.toml"
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_CONFIG_BYTES:
+            raise ValueError("it has no task.toml of up to 1 MB")
+        table = config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        for key in ("metadata", "boatyard"):
+            if not isinstance(table := table.setdefault(key, {}), dict):
+                raise ValueError(f"`{key}` is not a table")
+    except (OSError, ValueError, RecursionError) as error:
+        raise BoatyardError(
+            f"{task} is not a readable task: {error}",
+            "Name a folder whose task.toml is valid TOML, saved as UTF-8.",
+        ) from error
+    if (version := table.get("format_version", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
+        raise BoatyardError(f"{task} has the unknown format {version!r}.", "Upgrade Boatyard.")
+    return config
+
+
+def task_digest(task: str | os.PathLike[str]) -> str:
+    """Covers every file's name and content, and all of task.toml but its labels.
+
+    Run bits are left out: hubs and zip files lose them, and Harbor restores those it needs.
+    """
+    config = read_config(Path(task))
+    for owner in ("boatyard", "repo2env"):
+        if isinstance(table := config["metadata"].get(owner), dict):
+            table.pop("evaluation", None)
+    entries = {"task.toml": json.dumps(config, sort_keys=True, default=str)}
+    folders = [("", os.fspath(task))]
+    for prefix, folder in folders:
+        for entry in list(os.scandir(folder)):
+            name = prefix + entry.name
+            if name in ("task.toml", ".git", ".task.toml.pending"):
+                continue
+            if entry.is_symlink():
+                entries[name] = f"-> {Path(entry.path).readlink()}"
+            elif entry.is_dir():
+                folders.append((f"{name}/", entry.path))
+            elif entry.is_file():
+                entries[name] = file_digest(Path(entry.path))
+    return "sha256:" + hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()

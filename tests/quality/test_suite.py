@@ -1,0 +1,43 @@
+"""Each flawed task gets its flaw's code, and no sound task gets any."""
+
+import pytest
+
+import boatyard
+from suites import CASES, unpack
+
+STATIC = {
+    *("invalid_config", "missing_file", "script_syntax", "no_reward", "constant_reward"),
+    *("crlf_script", "byte_order_mark", "link_escapes", "too_large", "secret", "edited_label"),
+    *("tests_in_image", "solution_in_image", "unpinned_base"),
+}
+STATUSES = {
+    "build_failed": "blocked",
+    "timed_out": "blocked",
+    "host_variable": "blocked",
+    "no_solution": "unverified",
+}
+CONTROLS = {*STATUSES, "oracle_failed", "oracle_partial", "nop_passed", "instruction_leak"}
+
+
+def checked(task, **options):
+    return boatyard.check_quality(task, runtime=boatyard.Runtime("sandbox"), **options).tasks[0]
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "flaw" in case])
+def test_flawed(name, tmp_path):
+    flaw, task = CASES[name]["flaw"], unpack(name, tmp_path / "task")
+    if flaw in STATIC:
+        result = boatyard.validate(task).tasks[0]
+    else:
+        profile = "controls" if flaw in CONTROLS else "hardened"
+        result = checked(task, profile=profile, repeats=3 if flaw == "flaky" else 1)
+        assert result.status == STATUSES.get(flaw, "needs_repair"), result.findings
+    assert flaw in result.reason_codes, result.findings
+    assert all(found.place and found.message and found.fix for found in result.findings)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "flaw" not in case])
+def test_sound(name, tmp_path):
+    result = checked(unpack(name, tmp_path / "task"), repeats=1)
+    assert (result.status, result.findings) == ("verified", ())
+    assert sum(c.kind == "cheat" and c.result == "passed" for c in result.evidence.checks) >= 2
