@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from boatyard.sandbox import doctor as checks
 from sandbox.driver import needs_root, write
 
 BOATYARD = Path(sys.executable).with_name("boatyard")
@@ -58,3 +60,14 @@ def test_an_unprivileged_user_learns_how_to_get_ids_and_cgroups(doctor, tmp_path
     assert "usermod --add-subuids 100000-165535" in found["user ids"]["fix"]
     assert (found["sandbox"]["status"], found["cgroups"]["status"]) == ("ok", "limited")
     assert found["cgroups"]["fix"]
+
+
+@pytest.mark.parametrize(
+    ("setuid_is_off", "fix"), [(True, "without no_new_privs"), (False, "install uidmap`.")]
+)
+def test_a_user_who_has_ids_is_not_told_to_add_more(monkeypatch, setuid_is_off, fix):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setattr(checks, "setuid_is_off", lambda: setuid_is_off)
+    monkeypatch.setattr(checks, "has_subordinates", lambda: True)
+    monkeypatch.setenv("PATH", "")
+    assert fix in checks._fix_for_ids()

@@ -180,7 +180,8 @@ def grader(check: str) -> str:
 
 def python(script: str, *arguments: object, **options) -> subprocess.Popen[str]:
     """Another process, which can import this module."""
-    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    paths = filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     command = [sys.executable, "-c", script, *map(str, arguments)]
     return subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, **options)
 

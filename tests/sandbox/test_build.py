@@ -1,14 +1,18 @@
 """Plain Dockerfiles, and the store that their layers go into."""
 
 import asyncio
+import contextlib
 import hashlib
+import json
 import os
+import struct
 import time
 
 import pytest
 
 from boatyard.sandbox import Runtime, describe, digests, images, link, list_cache, prune_cache
 from boatyard.sandbox.container import Container
+from boatyard.sandbox.keeper import layers as shelves
 from boatyard.sandbox.keeper import trees
 from boatyard.sandbox.keeper.messages import Spec
 from boatyard.task.errors import BuildError
@@ -166,6 +170,25 @@ def test_a_layer_holds_only_what_its_steps_wrote(store, tmp_path):
     assert sorted(path.name for path in (store / top / "root").rglob("*")) == ["etc", "made"]
 
 
+def test_here_documents(store, tmp_path):
+    steps = (
+        "RUN cat >/query <<'END'\n# $kept\nFROM users\nEND\nRUN <<END\ncd /\ncp query copy\nEND\n"
+    )
+    with started(tmp_path, BASE + steps) as box:
+        assert box.out("cat /copy") == "# $kept\nFROM users"
+
+
+def test_a_shared_folder_passes_nothing_down(tmp_path):
+    shared = tmp_path / "cache"
+    shared.mkdir()
+    shared.chmod(0o2777)
+    everyone = [struct.pack("HHi", whom, 7, -1) for whom in (0x01, 0x04, 0x20)]
+    with contextlib.suppress(OSError):
+        os.setxattr(shared, "system.posix_acl_default", struct.pack("I", 2) + b"".join(everyone))
+    with own_cache(tmp_path), started(tmp_path) as box:
+        assert box.out("mkdir /made; stat -c %a / /made").split() == ["755", "755"]
+
+
 def test_an_alias_is_used_and_recorded(store, tmp_path):
     aliased = {"base_alias": "ubuntu:24.04=debian:bookworm-slim"}
     note = "base ubuntu:24.04 was replaced by its alias debian:bookworm-slim"
@@ -216,6 +239,19 @@ def test_pruning_spares_what_is_recent_or_in_use(store, tmp_path):
     assert all((store / name).exists() for name in busy)
     assert not (store / recent[-1]).exists()
     assert asyncio.run(prune_cache(0)).layers == len(busy)
+
+
+def test_pruning_does_not_read_every_record_for_each_layer(tmp_path, monkeypatch):
+    (tmp_path / "transient").mkdir()
+    for image in range(100):
+        stack = [f"layers/{image}-{height}" for height in range(3)]
+        for height, name in enumerate(stack, 1):
+            record = json.dumps({"layers": stack[:height], "bytes": 1})
+            write(tmp_path / name, {"record.json": record})
+    reads, read = [], shelves.records
+    monkeypatch.setattr(shelves, "records", lambda *a: reads.append(1) or read(*a))
+    monkeypatch.chdir(tmp_path)
+    assert (len(shelves.prune(0, ".")), len(reads)) == (300, 3)
 
 
 def test_builds_survive_a_pruner(store, tmp_path):

@@ -20,7 +20,7 @@ from boatyard.sandbox import describe, link
 from boatyard.sandbox.buildah import session
 from boatyard.sandbox.keeper import oci
 from boatyard.task.errors import BuildError, SandboxError
-from sandbox.driver import TINY, eventually, own_cache, started, tiny_root, write
+from sandbox.driver import BASE, TINY, eventually, own_cache, started, tiny_root, write
 
 LOGIN = ("tester", "open sesame")
 HTPASSWD = "tester:$2b$04$hlWon2Fq/ruiPHDjyYAZc.dd.kQtRLBShOmfO2eWg/B93GRl9SKt2\n"
@@ -190,6 +190,39 @@ def test_images_share_layers_and_serve_as_bases(registry, logged_in, store, tmp_
     assert [ours == theirs for ours, theirs in zip(*stacks, strict=True)] == [True] + [False] * 3
 
 
+def test_a_working_folder_that_an_image_lacks_is_made(registry, logged_in, tmp_path):
+    with started(tmp_path, None, docker_image=registry.push("bare", WorkingDir="/a/b")) as box:
+        assert box.out("pwd") == "/a/b"
+
+
+def test_a_buildah_that_lacks_the_retry_flag_pulls(registry, logged_in, tmp_path, monkeypatch):
+    old = (
+        f'#!/bin/sh\ncase "$*" in *--retry*) exit 125;; esac\nexec {shutil.which("buildah")} "$@"\n'
+    )
+    (write(tmp_path / "bin", {"buildah": old}) / "buildah").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    with started(tmp_path, None, docker_image=registry.push("older")) as box:
+        assert box.out("echo pulled") == "pulled"
+
+
+def test_a_name_cannot_lead_to_an_image_on_the_host(registry, logged_in, tmp_path, monkeypatch):
+    async def export() -> None:
+        await link.ensure_keeper()
+        async with session.open_buildah() as buildah:
+            image = await buildah.pull(registry.push("exported"))
+            await buildah("push", image, f"oci:{tmp_path}/private:1", what="Exporting")
+
+    asyncio.run(export())
+    private = f"FROM oci:{tmp_path}/private:1\n"
+    with pytest.raises(BuildError, match="not the name of an image in a registry"):
+        started(tmp_path, private).__enter__()
+    monkeypatch.setattr(
+        "boatyard.sandbox.dockerfile._images", lambda _: []
+    )  # One that only Buildah notices.
+    with pytest.raises(BuildError, match="rejected by policy"):
+        started(tmp_path, private + "ARG A\n").__enter__()
+
+
 def test_more_layers_than_an_overlay_takes(registry, logged_in, tmp_path):
     image = registry.push("tall", *(layer({f"floor/{number}": ""}) for number in range(115)))
     with started(tmp_path, None, docker_image=image) as box:
@@ -243,6 +276,12 @@ def test_the_sandbox_ends_with_its_entrypoint(tmp_path):
     tiny_root(tmp_path / "environment/root")
     with pytest.raises(SandboxError, match="exited with status 9"):
         started(tmp_path, f"{TINY}ENTRYPOINT exit 9\n").__enter__()
+
+
+def test_the_sandbox_outlives_an_entrypoint_that_is_killed(tmp_path):
+    with started(tmp_path, BASE + 'ENTRYPOINT ["env"]\n') as box:
+        box.run("kill -TERM -1; sleep 0.1")
+        assert box.out("echo alive") == "alive"
 
 
 def test_a_step_may_mount_only_the_builds_own_folders(tmp_path):

@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import os
+import resource
 import stat
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from sandbox.driver import (
     name_of,
     needs_root,
     own_cache,
+    python,
     started,
     tiny_root,
     write,
@@ -49,6 +51,23 @@ def test_the_host_is_not_visible(tmp_path, monkeypatch):
             neighbour.kill()
     for hidden in ("hunter2", marker, str(tmp_path), sys.base_prefix + "/bin/python"):
         assert hidden not in seen
+
+
+def test_commands_do_not_inherit_the_callers_signals(tmp_path):
+    script = (
+        "import pathlib, signal, sys\nfrom sandbox.driver import started\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_IGN)\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])\n"
+        "with started(pathlib.Path(sys.argv[1])) as box:\n"
+        "    print(*(box.run(f'kill -{name} $$').return_code for name in ('HUP', 'USR1')))"
+    )
+    assert python(script, tmp_path).communicate()[0] == "129 138\n"
+
+
+def test_core_dumps_are_off_until_asked_for(box):
+    ceiling = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    soft, hard = box.out("ulimit -c; ulimit -Hc").split()
+    assert (soft, hard == "0") == ("0", ceiling == 0)
 
 
 def test_sandboxes_share_nothing(box, tmp_path):

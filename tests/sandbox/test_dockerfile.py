@@ -1,7 +1,7 @@
 import pytest
 
 from boatyard.sandbox.dockerfile import expand, named_images, plan, replace_images
-from boatyard.sandbox.references import alias_for, full_reference, short_reference
+from boatyard.sandbox.references import alias_for, full_reference, is_in_a_registry, short_reference
 
 
 def test_each_run_ends_a_layer_and_the_mark_starts_the_transient_ones():
@@ -33,7 +33,9 @@ def test_each_run_ends_a_layer_and_the_mark_starts_the_transient_ones():
         "\nENV A=b\\ c",
         '\nENV A="open',
         "\nRUN --mount=type=cache,target=/c true",
-        "\nRUN <<END\nrun\nEND",
+        "\nRUN <<END\nrun",
+        "\nRUN <<END\n#!/bin/bash\nEND",
+        "\nCOPY <<END /file\nrun\nEND",
         "\nRUN",
         "\nRUN a \\",
         '\nSHELL ["bash", "-c"]',
@@ -42,6 +44,21 @@ def test_each_run_ends_a_layer_and_the_mark_starts_the_transient_ones():
 )
 def test_what_is_not_plain_is_left_to_buildah(rest):
     assert plan(f"FROM base{rest}\n") is None
+
+
+@pytest.mark.parametrize(
+    ("written", "script"),
+    [
+        ("<<END\n# kept\n\nrun \\\nEND", "# kept\n\nrun \\\n"),
+        ("<<-'END'\n\tone\n\tEND", "one\n"),
+        ("cat << 'A' <<B\nB\nA\nFROM t\nB", "cat << 'A' <<B\nB\nA\nFROM t\nB\n"),
+        ("echo $((1 << 2))", "echo $((1 << 2))"),
+        ("echo 'a << USER'", "echo 'a << USER'"),
+    ],
+)
+def test_here_documents(written, script):
+    first, second = plan(f"FROM base\nRUN {written}\nUSER\\\n 7\n").stages
+    assert (first.steps[0].words, second.steps[0].words) == (("/bin/sh", "-c", script), ("7",))
 
 
 def test_expansion():
@@ -60,16 +77,35 @@ def test_images_are_told_from_stages():
 
 
 @pytest.mark.parametrize(
+    ("text", "images"),
+    [
+        ('FROM a\nRUN sqlite3 db "SELECT * \\\n  FROM users"\n', ["a"]),
+        ("FROM a\nCOPY <<END /Dockerfile\nFROM b\nCOPY --from=c / /\nEND\n", ["a"]),
+        ("FROM node AS node\nCOPY --from=0 / /\n", ["node"]),
+        ("\ufeffFROM \\\r\n# aside\r\n  a \\\r\n  AS b\r\n", ["a"]),
+        ("FROM a\nRUN --mount=from=c,target=/c \\\n --mount=from=d true\nFROM b", [*"abcd"]),
+    ],
+)
+def test_only_instructions_name_images(text, images):
+    assert named_images(text) == images
+    assert named_images(replace_images(text, lambda image: f"{image}:1")) == [
+        f"{image}:1" for image in images
+    ]
+
+
+@pytest.mark.parametrize(
     ("written", "full", "short"),
     [
         ("debian", "docker.io/library/debian:latest", "debian"),
         ("team/app:1", "docker.io/team/app:1", "team/app:1"),
         ("images.example:5000/app", "images.example:5000/app:latest", "app"),
+        ("app:1@sha256:00", "docker.io/library/app:1@sha256:00", "app:1@sha256:00"),
         ("app@sha256:00", "docker.io/library/app@sha256:00", "app@sha256:00"),
     ],
 )
 def test_references(written, full, short):
     assert (full_reference(written), short_reference(written)) == (full, short)
+    assert is_in_a_registry(full)
 
 
 def test_an_alias_covers_other_spellings_only():

@@ -86,6 +86,16 @@ def test_cpu(tmp_path):
     assert sum(spent) < wall * 0.25
 
 
+def test_programs_can_read_their_limits_and_not_change_them(tmp_path):
+    need("cpu")
+    need("memory")
+    files = "{memory.max,memory/memory.limit_in_bytes,cpu.max,cpu/cpu.cfs_quota_us}"
+    each = f"cd /sys/fs/cgroup; for file in $(ls -U {files} 2>/dev/null); do"
+    with started(tmp_path, memory_mb=64, cpus=0.5) as box:
+        assert box.out(f"{each} cut -d' ' -f1 $file; done").split() == [str(64 << 20), "50000"]
+        assert box.out(f"{each} test -w $file || echo fixed; done").split() == ["fixed"] * 2
+
+
 def test_disk(tmp_path):
     with started(tmp_path, storage_mb=32) as box:
         assert box.fails("fallocate -l 1M /reserved")
@@ -124,29 +134,33 @@ def test_a_background_process_may_keep_printing(tmp_path):
 
 def test_hogs_end_only_their_own_trials(tmp_path):
     need("pids")
-    toml = (
-        '[agent]\ntimeout_sec = 3\n[environment]\nnetwork_mode = "no-network"\n'
-        "memory_mb = 128\nstorage_mb = 32\ncpus = 0.25\n"
-    )
+    limits = 'network_mode = "no-network"\nmemory_mb = 128\nstorage_mb = 32\ncpus = 0.25\n'
+    # Two never end, and have a time-out. The others would finish but for their limits.
     hogs = {
-        "forks": FORK_BOMB,
-        "memory": MEMORY_HOG,
-        "disk": DISK_FILLER,
-        "output": "yes >/proc/$PPID/fd/1; sleep 30",
+        "forks": (FORK_BOMB, 3),
+        "output": ("yes >/proc/$PPID/fd/1; sleep 30", 3),
+        "memory": (MEMORY_HOG, 120),
+        "disk": (DISK_FILLER, 120),
     }
 
     async def together():
         config = Runtime(options={"max_processes": "64"}).config()
         tasks = [
-            make_task(tmp_path / name, f"{hog} && touch /done", "[ -e /done ]", toml)
-            for name, hog in hogs.items()
+            make_task(
+                tmp_path / name,
+                f"{hog} && touch /done",
+                "[ -e /done ]",
+                f"[agent]\ntimeout_sec = {seconds}\n[environment]\n{limits}",
+            )
+            for name, (hog, seconds) in hogs.items()
         ]
         honest = make_task(tmp_path / "honest", "sleep 2; touch /done", "[ -e /done ]")
         return await asyncio.gather(*(run_trial(t, config=config) for t in [*tasks, honest]))
 
-    *ended, honest = asyncio.run(together())
-    assert reward(honest) == 1
-    for result in ended:
+    *endless, memory, disk, honest = asyncio.run(together())
+    assert (reward(honest), reward(memory)) == (1, 0)
+    assert "32 MB of disk" in disk.exception_info.exception_message
+    for result in endless:
         assert not (result.verifier_result and result.verifier_result.rewards["reward"])
 
 
@@ -182,5 +196,7 @@ def test_version_2_uses_the_nearest_cgroup_that_passes_controllers_on(tmp_path):
         [f"{top}/user/box/cgroup.procs"],
         {"memory", "pids"},
     )
+    view = (f"{top}/user/box", "/sys/fs/cgroup", True)
+    assert cgroups.views(found, "box", {"memory", "pids"}) == [view]
     written = {path.name: path.read_text() for path in (top / "user/box").iterdir()}
     assert written == {"memory.max": "2097152", "memory.swap.max": "0", "pids.max": "9"}

@@ -14,6 +14,7 @@ from boatyard.sandbox import describe, host_settings, link, network
 from boatyard.sandbox.keeper import linux
 from boatyard.sandbox.shortfalls import PROXIED
 from boatyard.sandbox.store import store_dir
+from boatyard.task.errors import BuildError
 from sandbox.driver import (
     OFFLINE,
     PUBLIC,
@@ -111,6 +112,14 @@ def test_the_network_changes_between_phases(tmp_path, port, way_out):
             assert not reaches(box, REMOTE, port, f"--proxy '{proxy}'")
 
 
+def test_a_shell_that_starts_offline_reaches_a_later_network(tmp_path, port, way_out):
+    with started(tmp_path, TOOLS, options={"phase_network_policies": [PUBLIC]}) as box:
+        box.out("export -p >/first")
+        assert not reaches(box, REMOTE, port)
+        box.set_network_policy(PUBLIC)
+        assert box.out(f"env -i bash -c '. /first; curl -sSf -m 9 {REMOTE}:{port}'") == "hello"
+
+
 def test_going_offline_cuts_open_connections(tmp_path, way_out):
     with (
         socket.create_server((REMOTE, 0)) as server,
@@ -189,6 +198,15 @@ def assert_keeps_none(box: Box, secrets: list[str]) -> None:
     layers = [store_dir() / name for name in box.environment._running.image.layers[1:]]
     patterns = [word for secret in secrets for word in ("-e", secret)]
     assert subprocess.run(["grep", "-rqF", *patterns, *layers], check=False).returncode == 1
+
+
+def test_add_reaches_no_more_than_a_step_does(tmp_path, way_out):
+    asked = []
+    with web_server("0.0.0.0", lambda path, _: asked.append(path) or b"hello") as port:
+        steps = f"ADD http://{REMOTE}:{port}/far /\nADD http://127.0.0.1:{port}/near /\n"
+        with pytest.raises(BuildError, match="refused"):
+            started(tmp_path, "FROM scratch\n" + steps).__enter__()
+    assert set(asked) == {"/far"}
 
 
 def test_a_build_uses_the_hosts_proxy(tmp_path, monkeypatch, way_out):

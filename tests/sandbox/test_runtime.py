@@ -98,6 +98,8 @@ def test_tasks_that_need_an_engine(tmp_path, fake_docker, monkeypatch, need, fil
     with pytest.raises(SandboxError, match=f"needs {need}.*\n.*--env docker"):
         create(write(task / "environment", files), **settings)
     assert resolve(Runtime(), task) == "docker"
+    with pytest.raises(SandboxError, match="only in the embedded sandbox"):
+        resolve(Runtime(base_aliases={"a": "b"}), task)
     monkeypatch.setenv("PATH", "")
     with pytest.raises(SandboxError, match=f"needs {need}, and neither Docker nor Podman"):
         resolve(Runtime(), task)

@@ -32,7 +32,7 @@ class Command:
     """The first of these that exists."""
     user: str = ""
     main: bool = False
-    """A main command is not waited for, and the container ends with it."""
+    """A main command is not waited for, and the container ends with it, unless it is killed."""
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,10 @@ class Container:
         """A listening socket in the container's network, for the host to accept from."""
         _, files = await self._ask({"do": "listen", "address": address, "port": port})
         return socket.socket(fileno=files[0])
+
+    async def join(self, network: Path, name_files: Mapping[str, str]) -> None:
+        """Moves our own tools into a network namespace, with these files over the host's."""
+        await self._ask({"do": "join", "network": str(network), "name_files": name_files})
 
     async def set_slirp(self, program: str | None) -> None:
         """Plugs the container into the host's network through that slirp4netns, or unplugs it."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from boatyard.sandbox.ids import available_ids
+from boatyard.sandbox.ids import available_ids, has_subordinates, setuid_is_off
 from boatyard.sandbox.keeper.cgroups import CONTROLLERS
 from boatyard.sandbox.network import find_slirp
 from boatyard.sandbox.probe import probe
@@ -73,11 +73,20 @@ async def _sandbox() -> list[Finding]:
 def _ids() -> Finding:
     if not available_ids().is_single:
         return Finding("user ids", Status.OK, "commands can run as any user")
-    fixes = [] if shutil.which("newuidmap") else ["sudo apt-get install uidmap"]
-    span = f"{(first := _first_free_id())}-{first + 65535}"
-    fixes.append(f'sudo usermod --add-subuids {span} --add-subgids {span} "$USER"')
     detail = "only one, so every command runs as root and graders cannot drop privilege"
-    return Finding("user ids", Status.LIMITED, detail, f"Run `{' && '.join(fixes)}`.")
+    return Finding("user ids", Status.LIMITED, detail, _fix_for_ids())
+
+
+def _fix_for_ids() -> str:
+    if os.geteuid() == 0:
+        return "Run it outside this user namespace, or give that 65,536 ids."
+    if setuid_is_off():
+        return "Run it without no_new_privs, which a scheduler, service or container has set."
+    fixes = [] if shutil.which("newuidmap") else ["sudo apt-get install uidmap"]
+    if not (fixes and has_subordinates()):
+        span = f"{(first := _first_free_id())}-{first + 65535}"
+        fixes.append(f'sudo usermod --add-subuids {span} --add-subgids {span} "$USER"')
+    return f"Run `{' && '.join(fixes)}`."
 
 
 def _first_free_id() -> int:

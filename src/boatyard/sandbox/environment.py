@@ -123,11 +123,13 @@ class Sandbox(BaseEnvironment):
         with await self._image(force_build) as lease:
             spec = self._spec(lease.image, settings, [*named, *settings.endpoints])
             container = await Container.start(spec, lease)
-        self._started = _Started(container, Network(container), lease.image, settings)
+        modes = [policy.network_mode for policy in self._phase_network_policies]
+        network = Network(container, public_later=NetworkMode.PUBLIC in modes)
+        self._started = _Started(container, network, lease.image, settings)
         try:
             self.notes = lease.image.notes
             self._check_limits(spec, container)
-            await self._started.network.admit(named)
+            await network.admit(named)
             await self._apply_network_policy(self.network_policy)
             if lease.image.entrypoint:
                 await start_entrypoint(container, self._command(lease.image.entrypoint))

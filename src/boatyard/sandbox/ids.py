@@ -66,10 +66,17 @@ def _visible(name: str) -> Ranges:
     return tuple((int(first), int(first), int(length)) for first, _, length in rows)
 
 
+def setuid_is_off() -> bool:
+    """As it is once a scheduler has set no_new_privs. The programs that map ids are setuid."""
+    return "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
+
+
+def has_subordinates() -> bool:
+    return all(_subordinate(name, os.geteuid()) for name in ("subuid", "subgid"))
+
+
 def _can_map_subordinates() -> bool:
-    # The programs are setuid, which does nothing once a scheduler has set no_new_privs.
-    restricted = "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
-    return not restricted and all(map(shutil.which, ("newuidmap", "newgidmap")))
+    return not setuid_is_off() and all(map(shutil.which, ("newuidmap", "newgidmap")))
 
 
 def _subordinate(name: str, uid: int) -> tuple[int, int] | None:

@@ -39,7 +39,7 @@ async def _fetch(reference: str, name: str) -> Lease:
                 image_id = await buildah.pull(reference)
             elif not await buildah.registry_hangs(reference):
                 with contextlib.suppress(BuildError):
-                    image_id = await buildah.pull(reference, retries=0)
+                    image_id = await buildah.pull(reference, retry=False)
             if image_id:
                 about = Image(label=short_reference(reference))
                 return await unpack(buildah, image_id, name, about)

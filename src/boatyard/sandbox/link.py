@@ -66,8 +66,12 @@ def _start_once(store: Path) -> _Keeper:
 def _start(store: Path) -> _Keeper:
     import resource
 
-    # Images hold setuid programs, which the host's other users must not reach.
-    store.mkdir(mode=0o700, parents=True, exist_ok=True)
+    store.mkdir(parents=True, exist_ok=True)
+    # Images hold setuid programs, which the host's other users must not reach. And a shared
+    # folder's setgid bit and default ACL would pass down to every file in a sandbox.
+    store.chmod(0o700)
+    with contextlib.suppress(OSError):
+        os.removexattr(store, "system.posix_acl_default")
     for folder in (layers.LASTING, layers.TRANSIENT, "locks", "running"):
         (store / folder).mkdir(exist_ok=True)
     # Each sandbox takes two descriptors here, and the usual soft limit is 1,024.

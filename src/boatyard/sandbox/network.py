@@ -32,8 +32,10 @@ def own_addresses(endpoints: Sequence[Endpoint]) -> list[str]:
 
 
 class Network:
-    def __init__(self, container: Container) -> None:
+    def __init__(self, container: Container, *, public_later: bool = False) -> None:
         self._container = container
+        # A shell that starts offline, such as an agent's tmux, keeps the variables it began with.
+        self._proxied_later = public_later and not find_slirp()
         self._relays: dict[Endpoint, tuple[asyncio.Task[None], socket.socket]] = {}
         self._names: dict[str, str] = {}
         self._while_public: set[Endpoint] = set()
@@ -46,7 +48,7 @@ class Network:
     @property
     def variables(self) -> dict[str, str]:
         """What commands need in their environment to find the way out."""
-        if not self.is_proxied:
+        if not (self.is_proxied or self._proxied_later):
             return {}
         url = f"http://{_PROXY.host}:{_PROXY.port}"
         direct = ["localhost", "127.0.0.1", *(e.host for e in self._relays if e != _PROXY)]

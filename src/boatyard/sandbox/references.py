@@ -30,5 +30,11 @@ def alias_for(reference: str, aliases: Mapping[str, str]) -> str | None:
     return next(filter(None, (known.get(full_reference(name)) for name in spellings)), None)
 
 
+def is_in_a_registry(full: str) -> bool:
+    """Buildah also takes names such as `oci:/folder`, which would read the host's files."""
+    host = r"(\w[\w.-]*|\[[\da-fA-F:]+\])(:\d+)?"
+    return bool(re.fullmatch(rf"{host}(/\w[\w.-]*)+(:[\w.-]+)?(@\w+:\w+)?", full))
+
+
 def is_on_loopback(reference: str) -> bool:
     return bool(re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", _split(reference)[0]))

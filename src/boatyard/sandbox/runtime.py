@@ -52,6 +52,9 @@ class Runtime:
         from boatyard.sandbox.needs import unmet_need_of_task
 
         if task_dir and (need := unmet_need_of_task(task_dir)):
+            if self.options or self.base_aliases:  # So that their fault is not the engine's.
+                engine = await Runtime().resolve(task_dir)
+                return await replace(self, name=engine.name).resolve()
             failure = SandboxError(
                 f"{task_dir.name} needs {need}, and neither Docker nor Podman is running.",
                 "Start one of them, or name another environment with `--env`.",

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import os
 import shutil
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from boatyard.sandbox import store
@@ -13,9 +13,9 @@ from boatyard.sandbox.build_log import BuildLog, run_or_fail
 from boatyard.sandbox.container import Command, Container
 from boatyard.sandbox.keeper import layers
 from boatyard.sandbox.keeper.messages import Spec
-from boatyard.sandbox.references import is_on_loopback
+from boatyard.sandbox.references import is_in_a_registry, is_on_loopback
 from boatyard.sandbox.store import DEFAULT_PATH, Image
-from boatyard.task.errors import SandboxError
+from boatyard.task.errors import BuildError, SandboxError
 
 STORAGE = "buildah"
 _ANSWER_SECONDS = 6
@@ -24,6 +24,7 @@ _ANSWER_SECONDS = 6
 @dataclass(frozen=True)
 class Buildah:
     tools: Container
+    proxies: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
@@ -32,6 +33,7 @@ class Buildah:
     def _command(self, arguments: Sequence[str]) -> Command:
         # The user's logins, mirrors and proxies apply; settings for their own containers do not.
         variables = {k: v for k, v in os.environ.items() if not k.startswith("BUILDAH_")} | {
+            **self.proxies,
             "PATH": f"{os.environ.get('PATH', '')}:{DEFAULT_PATH}",
             "TMPDIR": str(self.folder),
             "CONTAINERS_CONF": os.devnull,
@@ -68,10 +70,16 @@ class Buildah:
             return False
         return True
 
-    async def pull(self, reference: str, *, retries: int = 2) -> str:
+    async def pull(self, reference: str, *, retry: bool = True) -> str:
         """Returns the image's id."""
+        if not is_in_a_registry(reference):
+            raise BuildError(
+                f"{reference} is not the name of an image in a registry.",
+                "Write it as REGISTRY/NAME:TAG.",
+            )
         return await self(
-            *("pull", "--quiet", "--policy=missing", f"--retry={retries}"),
+            *("pull", "--quiet", "--policy=missing"),
+            *([] if retry else ["--retry=0"]),  # Ubuntu 22.04's Buildah lacks the flag.
             *(["--tls-verify=false"] if is_on_loopback(reference) else []),  # As Docker does.
             reference,
             what=f"Pulling {reference}",

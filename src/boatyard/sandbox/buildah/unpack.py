@@ -12,6 +12,7 @@ from boatyard.sandbox.buildah.session import Buildah
 from boatyard.sandbox.container import Container
 from boatyard.sandbox.keeper.messages import Message, Spec
 from boatyard.sandbox.store import Image, Lease
+from boatyard.task.errors import SandboxError
 
 _MAX_LAYERS = 56  # An overlay's options must fit in one page, so any more are merged.
 _NANOSECONDS = 1e9
@@ -35,7 +36,7 @@ async def unpack(buildah: Buildah, image_id: str, name: str, about: Image) -> Le
             below += (store.layer_name(below, [blob.name for blob in group]),)
             make = functools.partial(_layer, Image(below, label=f"part of {about.label}"), group)
             held.enter_context(await store.obtain(below[-1], make))
-        # The top layer has no files. It carries the settings, and the name that is looked up.
+        # The top layer carries the settings, and the name that is looked up.
         top = replace(about, layers=(*below, name))
         return await _layer(_configured(top, config.get("config") or {}), [])
 
@@ -44,6 +45,8 @@ async def _layer(image: Image, blobs: Sequence[Path]) -> Lease:
     async with await Container.start(Spec(image.layers[:-1], building=True)) as container:
         for blob in blobs:
             await container.apply_layer(blob)
+        with contextlib.suppress(SandboxError):  # Docker makes it if the image lacks it.
+            await container.make_folders([image.workdir])
         return await container.publish(image)
 
 

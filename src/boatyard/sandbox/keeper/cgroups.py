@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .messages import Spec
 
 CONTROLLERS = ("memory", "pids", "cpu")
+VIEW = "/sys/fs/cgroup"
 _PERIOD = 100_000
 
 
@@ -91,6 +92,18 @@ def create(hierarchies: Iterable[Hierarchy], name: str, spec: Spec) -> tuple[lis
         # Moving one thread skips a system-wide lock that takes milliseconds.
         entrances.append(f"{group}/{'tasks' if hierarchy.version == 1 else 'cgroup.procs'}")
     return entrances, held
+
+
+def views(
+    hierarchies: Sequence[Hierarchy], name: str, held: set[str]
+) -> list[tuple[str, str, bool]]:
+    """Read-only binds that show the limits. Compilers and runtimes size their pools by them."""
+    shown: dict[int, dict[str, str]] = {1: {}, 2: {}}
+    for hierarchy in hierarchies:
+        for controller in held.intersection(hierarchy.controllers) - {"pids"}:
+            target = f"{VIEW}/{controller}" if hierarchy.version == 1 else VIEW
+            shown[hierarchy.version][target] = f"{hierarchy.path}/{name}"
+    return [(source, target, True) for target, source in (shown[1] or shown[2]).items()]
 
 
 def join(entrances: Iterable[str]) -> None:

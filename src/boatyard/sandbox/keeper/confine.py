@@ -6,7 +6,7 @@ import socket
 import sys
 from collections.abc import Iterable
 
-from . import linux
+from . import cgroups, linux
 from .home import HOSTNAME, Home
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY
 from .messages import SETTINGS_DIR, Spec
@@ -76,6 +76,9 @@ def switch_root(root: str, spec: Spec) -> None:
     linux.mount("proc", "proc", _INERT)
     with contextlib.suppress(PermissionError):  # Refused where the host's own is partly hidden.
         linux.mount("sysfs", "sys", _INERT | MS_RDONLY)
+    if any(target.startswith(f"{cgroups.VIEW}/") for _, target in shared):
+        os.makedirs(f".{cgroups.VIEW}", exist_ok=True)
+        linux.mount("tmpfs", f".{cgroups.VIEW}", _INERT, "mode=755,size=4k,nr_inodes=16")
     _mount_devices(spec)
     for path in filter(os.path.exists, _READ_ONLY):
         linux.bind(path, path, read_only=True)

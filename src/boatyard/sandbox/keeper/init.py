@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from . import accounts, archive, layer_tar, messages
+from . import accounts, archive, layer_tar, linux, messages
 from .messages import Message
 
 
@@ -92,6 +92,11 @@ class Init:
             case {"do": "append", "path": path, "text": text}:
                 with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK), "wb") as file:
                     file.write(text.encode())
+            case {"do": "join", "network": path, "name_files": name_files}:
+                with open(path) as network:
+                    os.setns(network, os.CLONE_NEWNET)
+                for target in filter(os.path.exists, name_files):
+                    linux.bind(name_files[target], target)
             case {"do": "list"}:
                 messages.tell(reply, {"processes": list(_processes())})
                 return
@@ -174,7 +179,9 @@ class Init:
 
     def _finish(self, command: _Command, status: int) -> None:
         if command.is_main:
-            self._status = status
+            # In Docker it is PID 1, which neither `pkill` nor the end of a fork bomb would kill.
+            if status - 128 not in (signal.SIGTERM, signal.SIGKILL):
+                self._status = status
         elif command.reply.fileno() >= 0:
             messages.tell(command.reply, {"status": status})
             self._events.unregister(command.reply)

@@ -7,9 +7,11 @@ under an exclusive lock, and only when none stands on it.
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 
 from . import linux, trees
@@ -17,6 +19,7 @@ from .messages import Message
 
 LASTING, TRANSIENT = "layers", "transient"
 RECORD = "record.json"
+_AT_ONCE = 256  # Each batch to prune takes that many locks, and reads every record.
 
 
 def hold(path: str, *, exclusive: bool = False) -> int | None:
@@ -64,21 +67,29 @@ def records(store: str, shelves: Iterable[str] = (LASTING, TRANSIENT)) -> dict[s
     return found
 
 
-def _discard(name: str, bin_folder: str) -> bool:
-    lock = hold(name, exclusive=True)
-    if lock is None:
-        return False
-    try:
-        # Only a holder of this layer can add one on top, so the answer cannot change now.
-        shelves = [TRANSIENT] if name.startswith(TRANSIENT) else [LASTING, TRANSIENT]
-        if any(name in other["layers"][:-1] for other in records(".", shelves).values()):
-            return False
-        doomed = f"{bin_folder}/{os.urandom(8).hex()}"
-        os.rename(name, doomed)
-    finally:
-        os.close(lock)
-    trees.remove(doomed)
-    return True
+def _discard(names: Iterable[str], bin_folder: str) -> list[str]:
+    """Removes, in that order, those that are idle and that none stands on. Returns their names."""
+    doomed = {}
+    with contextlib.ExitStack() as held:
+        locked = []
+        for name in names:
+            if (lock := hold(name, exclusive=True)) is not None:
+                held.callback(os.close, lock)
+                locked.append(name)
+        if not locked:
+            return []
+        # Only a holder of a layer can add one on top, so the answers cannot change now.
+        lasting = any(name.startswith(LASTING) for name in locked)
+        known = records(".", [LASTING, TRANSIENT] if lasting else [TRANSIENT])
+        above = Counter(name for record in known.values() for name in record["layers"][:-1])
+        for name in locked:
+            if name in known and not above[name]:
+                doomed[name] = f"{bin_folder}/{os.urandom(8).hex()}"
+                os.rename(name, doomed[name])
+                above.subtract(known[name]["layers"][:-1])
+    for path in doomed.values():
+        trees.remove(path)
+    return list(doomed)
 
 
 def trim_transient(budget: int, bin_folder: str) -> None:
@@ -88,7 +99,7 @@ def trim_transient(budget: int, bin_folder: str) -> None:
     while excess > 0:
         before = excess
         for name in sorted(known, key=lambda name: known[name]["used"]):
-            if excess > 0 and _discard(name, bin_folder):
+            if excess > 0 and _discard([name], bin_folder):
                 excess -= known.pop(name)["bytes"]
         if excess == before:
             return
@@ -98,8 +109,7 @@ def prune(idle_seconds: float, bin_folder: str) -> list[int]:
     """Removes the layers that nothing has used for that long, and returns their sizes."""
     known = records(".")
     cutoff = time.time() - idle_seconds
-    return [
-        known[name]["bytes"]
-        for name in sorted(known, key=lambda name: -len(known[name]["layers"]))
-        if known[name]["used"] <= cutoff and _discard(name, bin_folder)
-    ]
+    idle = [name for name in known if known[name]["used"] <= cutoff]
+    idle.sort(key=lambda name: -len(known[name]["layers"]))
+    batches = itertools.batched(idle, _AT_ONCE)
+    return [known[name]["bytes"] for batch in batches for name in _discard(batch, bin_folder)]

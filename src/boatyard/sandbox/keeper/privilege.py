@@ -50,7 +50,8 @@ class Privilege:
         messages.send(parent, {"do": "map"})
         messages.receive(parent)
         linux.prctl(linux.PR_SET_DUMPABLE, 0)  # No command may trace us, or open our files.
-        _lower(resource.RLIMIT_CORE, 0)
+        # Only the soft limit, so that `ulimit -c` works.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
         if spec.processes:
             _lower(resource.RLIMIT_NPROC, spec.processes)
         if spec.disk_mb:

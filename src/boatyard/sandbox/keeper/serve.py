@@ -10,6 +10,8 @@ from . import layers, linux, messages, trees, warden
 from .home import Home, clear, settle, sweep
 
 _IDLE_BYTES_AT_EXIT = 6 << 20
+# Python ignores the last two, and restores them for each command.
+_LEFT_ALONE = {signal.SIGKILL, signal.SIGSTOP, signal.SIGPIPE, signal.SIGXFSZ}
 
 
 def main(store: str) -> None:
@@ -24,7 +26,10 @@ def main(store: str) -> None:
     for standard in range(3):
         os.dup2(nothing, standard)
     os.close(nothing)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # What `nohup` or `&` made Boatyard ignore would pass down to every command.
+    for number in signal.valid_signals() - _LEFT_ALONE:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()  # A collection in a fork would copy every page that it shares with the keeper.
     messages.tell(requests, {})

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import subprocess
+from dataclasses import replace
 
 from . import cgroups, confine, layers, linux, messages, trees
 from .home import SCAFFOLD_FILES, Home
@@ -54,6 +55,8 @@ class _Warden:
         for folder in ("", "/upper", "/work"):
             os.mkdir(self._scratch + folder)
         self._entrances, self._held = cgroups.create(self._home.hierarchies, self._name, self._spec)
+        views = cgroups.views(self._home.hierarchies, self._name, self._held)
+        self._spec = replace(self._spec, binds=[*views, *self._spec.binds])
         ours, theirs = messages.pair()
         with open("/proc/self/ns/pid") as own:
             os.unshare(os.CLONE_NEWPID)
@@ -149,7 +152,7 @@ class _Warden:
         self._init = 0
         if status == -signal.SIGKILL:
             return "it was killed, most likely for want of memory"
-        return f"its main process exited with status {status}"
+        return f"its ENTRYPOINT exited with status {status}"
 
     def kill(self) -> None:
         """The kernel ends every process of a PID namespace before its first can be reaped."""
