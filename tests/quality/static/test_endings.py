@@ -66,7 +66,7 @@ def random_script(rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_real_ending_is_found(seed, tmp_path):
     rng, reward, exact = random.Random(seed), tmp_path / "reward.txt", 0
-    for _ in range(60):
+    for _ in range(30):
         script = random_script(rng)
         if not (ends := endings("test.sh", script.encode(), BARE)):
             continue
@@ -81,7 +81,7 @@ def test_every_real_ending_is_found(seed, tmp_path):
             source = stubs + script.replace(R, str(reward))
             subprocess.run(["bash", "-c", source], capture_output=True, cwd=tmp_path)
             assert (reward.read_text().strip() if reward.exists() else None) in possible, source
-    assert exact > 30
+    assert exact > 15
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -131,6 +131,7 @@ def test_a_prebuilt_image_is_sent_the_environment_folder(found, hidden):
         ("tests/expected.txt", "expected.txt", "tests_in_image"),
         ("tests/test_hidden.py", "tests/test_more.py", "tests_in_image"),
         ("solution/input.csv", "input.csv", None),
+        ("solution/out.txt", ".cache/out.txt", "solution_in_image"),
         ("solution/fix.patch", "notes.txt", "solution_in_image"),
         ("solution/fast.py", ".cache/old.py", "solution_in_image"),
     ],
@@ -204,6 +205,10 @@ def test_unpinned(found, image):
 )
 def test_pinned_enough(found, text):
     assert found({DOCKERFILE: f"FROM {text}"}) == []
+
+
+def test_the_name_for_a_built_image_needs_no_tag(found):
+    assert found({COMPOSE: "services: {main: {image: a}, db: {image: b, build: db}}"}) == []
 
 
 def test_a_moving_image_that_is_only_copied_from_is_advice(found):

@@ -30,6 +30,7 @@ IN_STEPS = {"task.toml": STEPS, "instruction.md": None, "steps/one/instruction.m
         ('[[steps]]\nname = "a"\n[[steps]]\nname = "../b"\n', 4, "step name"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The 'memory' field is deprecated")
 def test_a_config_that_harbor_refuses(make, content, line, words):
     task = make({"task.toml": content})
     (finding,) = check_task(task)

@@ -133,6 +133,9 @@ def test_constant_reward(make, body, line, words):
         "uvx --from harbor-rewardkit==0.1 rewardkit /tests",
         f'r=1\neval "r=0"\necho $r >{R}',
         "source /opt/lib.sh\nfinish",
+        f"set -e\nif cmp /app/out.txt b; then cat /app/out.txt; echo 1 >{R}; exit; fi\necho 0 >{R}",
+        f"set -e\nif pytest; then cat /app/out.txt; echo 1 >{R}; else echo 0 >{R}; fi",
+        f'python3 - <<EOF\nprint("\\"")\nEOF\n{JUDGE}',
     ],
 )
 def test_sound_scripts(found, body):
@@ -166,7 +169,11 @@ def test_a_grader_may_write_the_reward(found):
 
 
 def test_an_image_that_cannot_be_seen_may_hold_the_grader(found):
-    assert found(script("/opt/run") | {"environment/Dockerfile": "FROM acme/tools:1\n"}) == []
+    image = {"environment/Dockerfile": "FROM acme/tools:1\n"}
+    assert found(image | script("/opt/run")) == []
+    assert found(image | script(f"/opt/run || echo 0 >{R}")) == []
+    own = script(f"set -e\n/opt/run\npytest\n{JUDGE}")
+    assert found(image | own) == ["no_reward tests/test.sh:4"]
 
 
 def test_batch_files(found):

@@ -24,10 +24,11 @@ KEY = "-----BEGIN RSA PRIVATE" + f" KEY-----\n{noise(64)}\n{noise(63)}\n"
         "hf" + "_" + noise(34, string.ascii_letters),
         "xox" + f"b-{noise(12, string.digits)}-{noise(13, string.digits)}-{noise(24)}",
         "aws_secret" + f"_access_key = {noise(19)}/{noise(20)}",
+        "${KEY:-" + TOKEN + "}",
         KEY,
         KEY.replace("\n", "\\n"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_secret_is_found_and_not_shown(make, secret):
     (finding,) = check_task(make({"environment/.env": f"A=1\nB={secret}\n"}))
@@ -64,9 +65,10 @@ def test_no_alarm(found, text):
         ("environment/app/tests/key.pem", KEY, 1),
         ("environment/app/auth.test.js", TOKEN, 1),
         ("tests/unit/auth.js", TOKEN, 1),
+        ("solution/fix.patch", f"--- a/tls/key.pem\n+++ /dev/null\n{KEY}", 3),
         ("environment/bug.patch", f"--- a/test/a.js\n+++ b/test/a.js\n+{TOKEN}\n", 3),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_projects_test_keys_are_advice(found, name, content, line):
     assert found({name: content}) == [f"secret {name}:{line} (warning)"]

@@ -25,6 +25,7 @@ _WHEN = {
     "work": "the agent's file is missing or wrong",
     "log": "the log has no such line",
     "build": "the agent's work does not build",
+    "program": "the agent's program fails",
 }
 
 
@@ -77,6 +78,9 @@ def _content(end: State) -> str | None:
 def _judge(script: str, ends: Sequence[State]) -> Finding | None:
     healthy = [end for end in ends if not end.mishap]
     tested = [end for end in healthy if end.tested]
+    grades = any(end.stray or _value(end) not in (None, "0") for end in ends)
+    if not grades and any(end.ran_unseen for end in ends):
+        return None
     if not any(map(_content, ends)):
         return _stray(ends) or _no_reward(script, "It never writes a reward.", _WRITE_BOTH)
     for end in healthy:
@@ -122,7 +126,7 @@ def _ends_early(failure: Failure, end: State) -> Finding:
         message=f"When {_WHEN[failure.kind]}, {cause} with no reward written. "
         "Harbor counts that as a fault, not as 0.",
         fix=fix,
-        severity="warning" if failure.kind == "build" else "error",
+        severity="warning" if failure.kind in ("build", "program") else "error",
     )
 
 

@@ -1,6 +1,5 @@
 """Keys and tokens that look real."""
 
-import posixpath
 import re
 import string
 from collections.abc import Iterator
@@ -46,6 +45,7 @@ _FOR_TESTS = re.compile(
     r"(?i)(^|[/_.-])(tests?|testdata|specs?|fixtures?|mocks?|examples?|samples?|demo|dummy|fake)([/_.-]|$)"
 )
 _FOR_A_LOCAL_SERVER = re.compile(r"(?i)cert|ssl|tls|localhost|snakeoil|server|host")
+_OF_A_VERIFIER = (".sh", ".py", ".bat", ".json", ".toml", ".yaml", ".yml", ".env", "Dockerfile")
 _SHORTEST = b"w" * 20
 _WORDS = bytes(
     ord("w") if chr(byte) in string.ascii_letters + string.digits + "_-" else ord(" ")
@@ -75,6 +75,7 @@ def _secrets(data: bytes) -> Iterator[tuple[int, str, bytes]]:
     words, end = data.translate(_WORDS) + b" ", 0
     while (start := words.find(_SHORTEST, end)) >= 0:
         end = words.find(b" ", start)
+        start += data[start] == ord("-")  # As in ${KEY:-default}, or a patch.
         # Within base64, any prefix turns up by chance.
         if (found := _ANY_TOKEN.match(data, start)) and not _in_base64(data, start):
             yield start, list(_TOKENS)[(found.lastindex or 1) - 1], found[0]
@@ -97,11 +98,13 @@ def _looks_real(value: bytes) -> bool:
 def _finding(name: str, data: bytes, offset: int, kind: str, value: bytes) -> Finding:
     top, _, inside = re.sub(r"^steps/[^/]+/", "", name).partition("/")
     if name.endswith((".patch", ".diff")):
+        # The paths of the file before and after the change. Either may be /dev/null.
         header = data.rfind(b"\n+++ ", 0, offset)
-        inside = data[header + 5 : data.find(b"\n", header + 1)].decode(errors="replace")
-    elif top == "tests" and "/" not in inside and inside.endswith((".sh", ".py", ".bat")):
+        lines = data[data.rfind(b"\n", 0, header) + 1 : data.find(b"\n", header + 1)]
+        inside = "/".join(lines.decode(errors="replace").split())
+    elif top == "tests" and "/" not in inside and inside.endswith(_OF_A_VERIFIER):
         inside = ""  # The verifier itself, whose keys are the ones that it uses.
-    elif top == "tests" and not posixpath.basename(inside).startswith(".env"):
+    elif top == "tests":
         inside = name
     key = kind == "a private key"
     own = _FOR_TESTS.search(inside) or (

@@ -31,19 +31,18 @@ class StepSurroundings:
     @cached_property
     def written_elsewhere(self) -> frozenset[str]:
         files, step = self._files, self._step
-        scripts = reached(files, step.test, "/tests", step.test_folders)
-        followed = {script.name for script in scripts if script.language == "shell"} | {step.test}
         if any(map(is_archive, files.below(*step.test_folders))):
             return reward_files.BOTH
-        suffixes: frozenset[str] = frozenset()
-        for name in ["task.toml", *files.below("environment", *step.test_folders)]:
-            if (
-                name not in followed
-                and not name.endswith(".md")
-                and b"reward." in (data := files.read(name))
-            ):
-                suffixes |= reward_files.mentioned(data.decode(errors="replace"))
-        return suffixes
+        mentions = {
+            name: reward_files.mentioned(files.text(name))
+            for name in ["task.toml", *files.below("environment", *step.test_folders)]
+            if name != step.test and not name.endswith(".md") and b"reward." in files.read(name)
+        }
+        # Shell scripts that the test script runs are followed along with it.
+        for script in reached(files, step.test, "/tests", step.test_folders) if mentions else ():
+            if script.language == "shell":
+                mentions.pop(script.name, None)
+        return frozenset().union(*mentions.values())
 
     @cached_property
     def image_is_opaque(self) -> bool:

@@ -46,8 +46,11 @@ def check_images(task: Layout) -> Iterator[Finding | Trait]:
             for service in services
             if service.image and service.context is not None
         }
-        for place, image in (service.image for service in services if service.image):
-            yield from check_pin(image, place) if image not in built else ()
+        for service in services:
+            # Where Harbor builds the main service, its `image` only names the result.
+            builds = service.name == "main" and f"{folder}/Dockerfile" in task.files
+            if service.image and service.image[1] not in built and not builds:
+                yield from check_pin(service.image[1], service.image[0])
         for build in _builds(folder, services):
             if build.dockerfile in task.files:
                 yield from _check_build(task, folder, build)

@@ -24,7 +24,9 @@ _TEST_CODE = re.compile(
 _HIDDEN = re.compile(
     r"(?i)hidden|held_?out|secret|private|test_(outputs?|state)\.py|grader?\.|verif(y|ier)\."
 )
-_ANSWER = re.compile(r"(?i)expected|golden|answer|solution|ground_?truth|oracle")
+_ANSWER = re.compile(
+    r"(?i)expected|golden|answer|solution|ground_?truth|oracle|reference(\.py|_(impl|output|result))"
+)
 _INPUT = re.compile(r"(?i)input|/data/|\.in$")
 _PLUMBING = ("conftest.py", "__init__.py")
 _SHOWN = re.compile(r"(?i)example|sample|public|visible")
@@ -126,7 +128,7 @@ def _leaked_tests(task: Layout, step: Step, found: Copies) -> Iterator[tuple[str
 
 
 def _is_an_answer(task: Layout, name: str, copy: Copy, found: Copies) -> bool:
-    if not _ANSWER.search(name.rpartition("tests/")[2]) or _CODE.search(name):
+    if not _ANSWER.search(name.rpartition("tests/")[2]):
         return False
     if _ANSWER.search(copy.path):
         return True
@@ -143,16 +145,20 @@ def _leaked_solution(task: Layout, entry: str, found: Copies) -> Iterator[tuple[
     )
     if re.search(r"(?m)^\s*(?!#|set |exit|true|cd )\S", script):
         yield from ((entry, copy) for copy in found.get(entry, ()))
-    others = [name for name in task.files.below(folder) if name != entry]
-    code = [name for name in others if _CODE.search(name)]
+    others = [name for name in task.files.below(folder) if name != entry and name[-3:] != ".md"]
+    code = {name for name in others if _CODE.search(name)}
     for name in others:
         base = posixpath.basename(name)
-        patch = name.endswith((".patch", ".diff"))
-        whole = name in code and all(other in found for other in code)
+        installed = re.search(rf"\b(cp|mv|install|cat)\b.*/{re.escape(base)}", script)
+        if name in code:
+            answers = base in script and code <= found.keys()
+        else:
+            output = installed and not _INPUT.search(base) and found.keys() >= set(others)
+            answers = bool(output or (base in script and _ANSWER.search(base)))
         for copy in found.get(name, ()):
-            given = posixpath.basename(copy.path) in instruction
-            # The patch that plants a bug is also its fix, applied in reverse.
-            if patch or (not given and base in script and (whole or _ANSWER.search(base))):
+            # The instruction may use the same name for the file that the agent is to write.
+            given = (copy.path if installed else posixpath.basename(copy.path)) in instruction
+            if name.endswith((".patch", ".diff")) or (answers and not given):
                 yield name, copy
 
 

@@ -10,6 +10,8 @@ from boatyard.quality.static.shell.nodes import UNKNOWN, UnsureError
 from boatyard.quality.static.shell.programs import Role, role_of, script_of
 from boatyard.quality.static.shell.state import NONZERO, Context, Failure, State
 
+_FILE_TESTS = {"-f", "-e", "-s", "-x", "-r"}
+_READERS = ("cat", "diff", "cmp", "grep", "jq", "head", "tail", "wc")
 _GRADER = re.compile(r"(?i)grad(e|ing)|verif|eval|scor(e|ing)|judge|reward|harness")
 _TESTS = re.compile(r"(?i)/(run[_-]?)?(test|check|verify)[^/]*$")
 _FAILS = re.compile(rb"(?m)^\s*assert\b|exit\(1\)|unittest\.main")
@@ -47,6 +49,8 @@ def run_program(
     if role is Role.SURE:
         return [state.ending("0", name)]
     failure = _failure(argv, role, state, place, at, task)
+    if failure or (role is not Role.CHORE and (at.guarded or at.watched)):
+        state = state._replace(looked=True)
     if role is Role.CHORE and not failure:
         # After the tests, a chore that is the condition of something may be how they are judged.
         mishap = state.mishap or not (at.guarded and state.tested)
@@ -58,25 +62,22 @@ def run_program(
 
 def run_test(words: Sequence[str], state: State, place: str, task: Surroundings) -> list[State]:
     """`[ words ]`."""
+    if _FILE_TESTS.intersection(words):
+        state = state._replace(looked=True)
     negated = words[:1] == ["!"]
     present, absent = (state.ending(s) for s in (("1", "0") if negated else ("0", "1")))
     match words[negated:]:
-        case ["-f" | "-e" | "-s" | "-x" | "-r", path]:
+        case [test, path] if test in _FILE_TESTS:
             path = absolute(path, state)
             if path == f"{reward_files.FOLDER}/reward.txt" and state.reward_txt not in (
                 UNKNOWN,
                 "",
             ):
                 return [absent if state.reward_txt is None else present]
-            if _is_unchecked_work(path, state, task):
-                failure = state.failure or Failure("work", place)
-                return [present.assign({path: "seen"}), absent._replace(failure=failure)]
+            if not state.tested and task.is_work(path):
+                return [present, absent._replace(failure=state.failure or Failure("work", place))]
     outcome = holds(words)
     return [present, absent] if outcome is None else [state.ending("0" if outcome else "1")]
-
-
-def _is_unchecked_work(path: str, state: State, task: Surroundings) -> bool:
-    return task.is_work(path) and (path, "seen") not in state.shell.variables
 
 
 def _failure(
@@ -87,12 +88,12 @@ def _failure(
     if role is Role.OTHER and (script := script_of(argv)):
         path = absolute(script, state)
         if task.is_work(path):
-            return Failure("work", place)
+            return Failure("program" if state.looked else "work", place)
         found = task.find(path)
         if found and _TESTS.search(path) and _FAILS.search(found[1]) and not at.captured:
             return Failure("watched", place)
-    reads = argv[0] in ("cat", "diff", "cmp", "grep", "jq", "head", "tail", "wc")
-    if reads and any(_is_unchecked_work(absolute(word, state), state, task) for word in argv[1:]):
+    reads = argv[0] in _READERS and not state.looked
+    if reads and any(task.is_work(absolute(word, state)) for word in argv[1:]):
         return Failure("work", place)
     if role is Role.CHORE or at.guarded or not state.shell.errexit:
         return None
@@ -125,17 +126,18 @@ def _write(
     suffixes = reward_files.mentioned(text)
     if role is not Role.TOOL:
         suffixes |= reward_files.BOTH if state.delegated else task.written_elsewhere
-    if role is Role.OTHER and _may_be_a_grader(argv, state, task):
-        suffixes = reward_files.BOTH
-    return reward_files.perhaps_write(state, suffixes)
+    state = reward_files.perhaps_write(state, suffixes)
+    return _as_a_grader(argv, state, task) if role is Role.OTHER else state
 
 
-def _may_be_a_grader(argv: Sequence[str], state: State, task: Surroundings) -> bool:
-    """Whether this may be a program that writes the reward, and that cannot be read here."""
+def _as_a_grader(argv: Sequence[str], state: State, task: Surroundings) -> State:
+    """The program may be one that writes the reward, and that cannot be read here."""
     if any(word.rstrip("/").endswith(reward_files.FOLDER) for word in argv):
-        return True
+        return reward_files.perhaps_write(state, reward_files.BOTH)
     path = absolute(script_of(argv) or "", state)
-    if task.find(path) or task.is_work(path):
-        return False
+    if task.find(path) or task.is_work(path) or argv in (["sh"], ["bash"]):
+        return state
     names = (word for word in argv if not word.startswith("/logs/") and " " not in word)
-    return task.image_is_opaque or UNKNOWN in argv[0] or any(map(_GRADER.search, names))
+    if any(map(_GRADER.search, names)):
+        return reward_files.perhaps_write(state, {"txt"})
+    return state._replace(ran_unseen=True) if UNKNOWN in argv[0] or task.image_is_opaque else state

@@ -56,7 +56,6 @@ class Flow(ABC):
         return ends
 
     def _step(self, node: Node, states: set[State], at: Context) -> set[State]:
-        guarded = at._replace(guarded=True)
         match node:
             case nodes.Command():
                 ends = {end for state in states for end in self.command(node, state, at)}
@@ -65,14 +64,17 @@ class Flow(ABC):
                 last = len(node.statements) - 1
                 for index, statement in enumerate(node.statements):
                     watched = index in node.watched or (index == last and at.watched)
-                    states = self.run(statement, states, at._replace(watched=watched))
+                    inner = at if watched == at.watched else at._replace(watched=watched)
+                    states = self.run(statement, states, inner)
+                    # A mishap that left no trace need not be followed further.
+                    states -= {s for s in states if s.mishap and s._replace(mishap=False) in states}
                 return states
             case nodes.Chain():
-                left = self.run(node.left, states, guarded)
+                left = self.run(node.left, states, at._replace(guarded=True))
                 onward = {state for state in left if (state.status == "0") == node.on_success}
                 return (left - onward) | self.run(node.right, onward, at)
             case nodes.If():
-                tried = self.run(node.condition, states, guarded)
+                tried = self.run(node.condition, states, at._replace(guarded=True))
                 true = {state for state in tried if state.status == "0" or state.leaving}
                 if node.otherwise:
                     false = self.run(node.otherwise, tried - true, at)
@@ -80,7 +82,7 @@ class Flow(ABC):
                     false = {state.ending("0", "if") for state in tried - true}
                 return self.run(node.then, true, at) | false
             case nodes.Pipeline():
-                inner = guarded if node.negated else at
+                inner = at._replace(guarded=True) if node.negated else at
                 ends = {end for state in states for end in self._pipeline(node, state, inner)}
                 return self._stop_on_error(ends, node.place, inner)
             case nodes.Subshell():

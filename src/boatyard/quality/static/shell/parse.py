@@ -206,7 +206,9 @@ class _Reader:
         rest: Node | None = None
         for arm in reversed([child for child in node.children if child.type == "case_item"]):
             kinds = [child.type for child in arm.children]
-            if ";&" in kinds or ";;&" in kinds:
+            # The tests that stand in for the patterns would change the status that an arm sees.
+            reads = re.match(r"[^\n]*\n?[^\n]*(\$\?|PIPESTATUS)", text_of(arm))
+            if reads or ";&" in kinds or ";;&" in kinds:
                 raise UnsureError
             body = self.block(arm.children[kinds.index(")") :])
             pattern = "|".join(map(text_of, arm.children_by_field_name("value")))

@@ -1,5 +1,6 @@
 """What kind of program a command line starts."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Sequence
@@ -26,8 +27,8 @@ SHELL = _names(r"(ba|da)?sh")
 PYTHON = _names(r"python[\d.]*")
 INTERPRETER = _names(r"(ba|da)?sh | python[\d.]* | node | ruby | perl | php | Rscript")
 _WRAPPER = _names(
-    r"timeout|env|sudo|time|nice|nohup|stdbuf|xvfb-run|uvx|npx|bunx"
-    r"|(uv|poetry|pipenv|pdm|conda|coverage)\ run | (bundle|pnpm|npm)\ exec"
+    r"(timeout|env|sudo|time|nice|nohup|stdbuf|xvfb-run|uvx|npx|bunx"
+    r"|(uv|poetry|pipenv|pdm|conda|coverage)\ run | (bundle|pnpm|npm)\ exec)\ "
 )
 _TAKES_VALUE = {"--with", "-w", "--from", "--python", "-p", "--with-requirements", "--project"}
 _TAKES_VALUE |= {"--index", "--extra", "--group", "--directory", "--signal", "-s", "-u", "-n"}
@@ -60,12 +61,13 @@ def unwrapped(argv: Sequence[str]) -> list[str]:
     """Without `timeout 60`, `uv run` or `python -m` in front."""
     words = list(argv)
     while words:
-        if PYTHON.fullmatch(posixpath.basename(words[0])) and "-m" in words[1:-1]:
+        name = words[0].rpartition("/")[2]
+        if PYTHON.fullmatch(name) and "-m" in words[1:-1]:
             at = words.index("-m")
             if all(word.startswith("-") for word in words[1:at]):
                 words = words[at + 1 :]
                 continue
-        if not _starts_with(_WRAPPER, words):
+        if not _WRAPPER.match(f"{name} {' '.join(words[1:2])} "):
             break
         rest = words[2:] if words[1:2] in (["run"], ["exec"]) else words[1:]
         while rest and (rest[0].startswith("-") or re.match(r"\d|\w+=", rest[0])):
@@ -79,7 +81,7 @@ def unwrapped(argv: Sequence[str]) -> list[str]:
 def role_of(argv: Sequence[str]) -> Role:
     if {"--version", "--help", "--collect-only"}.intersection(argv[1:]):
         return Role.TOOL
-    return next((role for role, names in _ROLES.items() if _starts_with(names, argv)), Role.OTHER)
+    return _role(argv[0]) or _role(*argv[:2]) or _role(*argv[:3]) or Role.OTHER
 
 
 def script_of(argv: Sequence[str]) -> str | None:
@@ -94,6 +96,7 @@ def script_of(argv: Sequence[str]) -> str | None:
     return None
 
 
-def _starts_with(names: re.Pattern[str], argv: Sequence[str]) -> bool:
-    head = [argv[0].rpartition("/")[2], *argv[1:3]]
-    return any(names.fullmatch(" ".join(head[:count])) for count in (1, 2, 3))
+@functools.lru_cache(maxsize=1024)
+def _role(program: str, *words: str) -> Role | None:
+    start = " ".join([program.rpartition("/")[2], *words])
+    return next((role for role, names in _ROLES.items() if names.fullmatch(start)), None)

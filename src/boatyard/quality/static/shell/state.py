@@ -16,11 +16,12 @@ def known(text: str) -> bool:
 class Failure(NamedTuple):
     """A command that fails when the agent's work is wrong.
 
-    It runs `tests`, does a `build`, needs a file of the agent's `work`, searches a `log` for
-    results, or is only `watched`: the script goes on to read its status.
+    It runs `tests`, does a `build`, needs a file of the agent's `work`, runs the agent's `program`
+    once that is known to exist, searches a `log` for results, or is only `watched`: the script
+    goes on to read its status.
     """
 
-    kind: Literal["tests", "build", "work", "log", "watched"]
+    kind: Literal["tests", "build", "work", "program", "log", "watched"]
     place: str
 
 
@@ -58,6 +59,11 @@ class State(NamedTuple):
     delegated: bool = False
     """The reward's path has been passed on, so any program may now write it."""
 
+    ran_unseen: bool = False
+    """A program of the image's has run that, for all that can be told, is the grader."""
+
+    looked: bool = False
+    """Some check has been made that a missing file might have failed."""
     tested: bool = False
     failure: Failure | None = None
     """The first, if any."""

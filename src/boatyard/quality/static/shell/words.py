@@ -55,9 +55,9 @@ class WordReader:
             if child.type in _EXPANSIONS:
                 # The grammar counts the space before an expansion as part of it.
                 begins = child.end_byte - start - len((child.text or b"").lstrip())
-                parts += (_literal(raw[at:begins]), *self._expansion(child, quoted=True))
+                parts += (_literal(raw[at:begins], margin), *self._expansion(child, quoted=True))
                 at = child.end_byte - start
-        return tuple(filter(None, (*parts, _literal(raw[at : len(raw) - margin])))) or ("",)
+        return tuple(filter(None, (*parts, _literal(raw[at : len(raw) - margin], margin)))) or ("",)
 
     def note_assignments(self, arithmetic: str) -> None:
         if _ASSIGNS.search(arithmetic):
@@ -81,8 +81,10 @@ class WordReader:
         return (UNKNOWN, *(part for part in inner if isinstance(part, Substitution)))
 
 
-def _literal(raw: bytes) -> str:
+def _literal(raw: bytes, quotes: int) -> str:
     def unescape(found: re.Match[str]) -> str:
+        if found[1] == '"' and not quotes:
+            return found[0]
         return UNKNOWN if found[1] is None else found[1].strip("\n")
 
     # An expansion left in the text is one that the grammar missed.
