@@ -20,6 +20,7 @@ IN_STEPS = {"task.toml": STEPS, "instruction.md": None, "steps/one/instruction.m
         ("[metadata]\nauthor = \u201cAda\u201d\n", 2, "smart quote"),
         ('[metadata]\nauthor = "Ada\u201d\nb = 1\n', 2, "smart quote"),
         ("[agent]\ntimeout_sec\u00a0= 1\n", 2, "no-break space"),
+        ("```toml\n[agent]\n```\n", 1, "code fence"),
         ("[agent]\n\n[agent]\n", 3, "twice"),
         ('source = "C:\\Users"\n', 1, "backslash"),
         ("[metadata]\nok = True\n", 2, "lower case"),
@@ -97,6 +98,10 @@ def test_a_verifiers_own_image_must_hold_the_script(found):
     own = {"task.toml": SEPARATE, "tests/Dockerfile": "FROM python:3.12\n"}
     assert found(own) == ["missing_file tests/Dockerfile"]
     assert found(own | {"tests/Dockerfile": "FROM python:3.12\nCOPY . /tests\n"}) == []
+
+
+def test_an_empty_config_is_advice(found):
+    assert found({"task.toml": ""}) == ["invalid_config task.toml (warning)"]
 
 
 def test_a_misnamed_solution_is_advice(found):

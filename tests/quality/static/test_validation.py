@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -45,6 +47,20 @@ def test_a_check_that_breaks_stops_no_other(found, monkeypatch):
         "unreadable_file .",
         "empty_instruction instruction.md",
     ]
+
+
+def test_a_check_that_never_ends_is_stopped(make):
+    slow = {
+        "environment/.dockerignore": "*a" * 30 + "b",
+        "environment/" + "a" * 90: "",
+    }
+    # In a process of its own, as a test runner may have threads.
+    code = (
+        "import sys; from boatyard.quality.static import checks; checks.MAX_SECONDS = 0.2; "
+        "print(checks.check_task(sys.argv[1]))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code, make(slow)], text=True)
+    assert "it took over 0.2 s" in output
 
 
 def test_a_shared_verifier_is_said_once(make, tmp_path):

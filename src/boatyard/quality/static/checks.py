@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from boatyard.quality.static.deadline import processor_limit
 from boatyard.quality.static.harbor_rules import check_harbor_rules
 from boatyard.quality.static.image.builds import check_images
 from boatyard.quality.static.labels import check_label
@@ -25,6 +26,7 @@ CHECKS: tuple[Callable[[Layout], Iterable[Finding | Trait]], ...] = (
     check_label,
     check_harbor_rules,
 )
+MAX_SECONDS = 60
 MAX_OF_A_CODE = 50
 _MAX_TEXT = 400
 
@@ -48,7 +50,8 @@ def inspect_task(task: Path) -> Inspection:
     found: list[Finding | Trait] = [*layout.files.findings, *layout.configuration.findings]
     for check in CHECKS:
         try:
-            found.extend(check(layout))
+            with processor_limit(MAX_SECONDS):
+                found.extend(check(layout))
         except Exception as error:
             found.append(unfinished(f"{check.__name__}: {error!r}"))
     findings = dict.fromkeys(each for each in found if isinstance(each, Finding))

@@ -60,6 +60,9 @@ def read_configuration(files: TaskFiles) -> Configuration:
         text = text[1:]
         message = "It starts with a byte-order mark (BOM), which Harbor's TOML reader refuses."
         findings.append(_invalid(f"{NAME}:1", message, SAVE_AS_UTF8))
+    if not text.strip():
+        empty = _invalid(NAME, "It is empty, so Harbor uses its defaults.", "Fill it in.")
+        findings.append(empty.model_copy(update={"severity": "warning"}))
     try:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -83,6 +86,8 @@ def _malformed(text: str, error: Exception) -> Finding:
     number = min(int(where[1]), len(lines)) if where and where[1] else len(lines)
     place, line = f"{NAME}:{number}", lines[number - 1]
     cause = str(error)[: where.start()] if where else str(error)
+    if line.lstrip().startswith("```"):
+        return _invalid(place, "It has a Markdown code fence.", "Delete the lines of backticks.")
     if odd := re.search(r"[^\t -~]", _ORDINARY.sub("", line)):
         name = f"U+{ord(odd[0]):04X} {unicodedata.name(odd[0], 'control character').lower()}"
         if odd[0] in "\u2018\u2019\u201c\u201d\u201e":

@@ -18,7 +18,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 def check_required(task: Layout) -> Iterator[Finding]:
     files = task.files
-    yield from _require(files, "task.toml", "Add one; an empty file gives Harbor's defaults.")
+    yield from _require(files, "task.toml", "Add one, as `harbor task init` writes it.")
     # Without a task.toml to go by, the task may have steps, or name its images.
     certain = task.configuration.model is not None
     for step in task.steps:

@@ -88,7 +88,11 @@ def _run_by(
             name = f"{posixpath.dirname(script.name)}/{module}.py"
             if name in files and not _FIXTURE.search(module):
                 yield Script(name, files.read(name), "python")
-    parsed = parse(script.name, cleaned(script.data)) if script.language == "shell" else None
+    parsed = (
+        parse(script.name, cleaned(script.data), numbered=True)
+        if script.language == "shell"
+        else None
+    )
     here = False
     for command in commands(parsed.body if parsed else None):
         argv = [outline(word) for word in command.words]

@@ -86,7 +86,7 @@ def _carriage_return(script: Script) -> int | None:
     data = script.data
     if b"\r" not in data:
         return None
-    if re.match(rb"[^\n]*\r(\n|[^\n]*\Z)", data):
+    if b"\n" not in data or data.partition(b"\n")[0].endswith(b"\r"):
         return 1
     if script.language != "shell" or len(data) > MAX_SCRIPT_BYTES:
         return None

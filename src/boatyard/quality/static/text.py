@@ -17,10 +17,8 @@ def not_utf8(name: str, data: bytes, code: Reason) -> Finding | None:
     if data.startswith(WIDE_MARKS) or b"\0" in data[:4]:
         line, message = 1, "It is saved as UTF-16 or UTF-32, and Harbor reads only UTF-8."
     elif b"\0" in data:
-        line, message = (
-            line_at(data, data.index(0)),
-            "It holds a NUL byte, so it is not UTF-8 text.",
-        )
+        place, message = f"{name}:{line_at(data, data.index(0))}", "It holds a NUL byte."
+        return Finding(code=code, place=place, message=message, fix="Delete the byte.")
     else:
         try:
             data.decode()

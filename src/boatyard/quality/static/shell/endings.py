@@ -18,6 +18,7 @@ from boatyard.quality.static.shell.nodes import (
     Block,
     Command,
     Node,
+    Output,
     UnsureError,
     Variable,
     commands,
@@ -71,12 +72,9 @@ class _Walk(Flow):
         return ends
 
     def trap(self, action: str, state: State, at: Context) -> Iterable[State]:
-        body = self._load(at.script, action.encode())
-        for end in self.run(body, [state], at._replace(depth=at.depth + 1)):
-            # Lines within a trap's text are not lines of the script.
-            moved = end.written_at != state.written_at
-            written_at = at.script if moved else state.written_at
-            yield end._replace(left_at=state.left_at, written_at=written_at)
+        body = self._load(at.script, action.encode(), numbered=False)
+        ends = self.run(body, [state], at._replace(depth=at.depth + 1))
+        return [end._replace(left_at=state.left_at) for end in ends]
 
     def printed(self, node: Command, state: State, at: Context) -> str:
         argv = arguments(node.words, state, self._volatile)
@@ -102,9 +100,12 @@ class _Walk(Flow):
                 ends = [done.assign(values)]
             for end in ends:
                 yield self._redirect(node, argv, stdin, state, end) if node.outputs else end
+            # Whether a file can be written may be the very thing that is tested.
+            if at.guarded and argv[:1] == ["echo"] and any(map(_is_outside_logs, node.outputs)):
+                yield ready.ending("1")._replace(mishap=True)
 
-    def _load(self, name: str, source: bytes) -> Block:
-        if not (script := parse(name, source)):
+    def _load(self, name: str, source: bytes, *, numbered: bool = True) -> Block:
+        if not (script := parse(name, source, numbered=numbered)):
             raise UnsureError
         self._volatile |= script.volatile
         return script.body
@@ -167,6 +168,8 @@ class _Walk(Flow):
             return run_test(argv[1:-1] if name == "[" else argv[1:], state, place, self._task)
         if name in ("source", "."):
             return self._source(argv, state, deeper)
+        if name == "eval" and known(text := " ".join(argv[1:])):
+            return self.run(self._load(place, text.encode(), numbered=False), [state], deeper)
         if name == "exec":
             if len(argv) == 1:
                 return [state.ending("0")]
@@ -216,6 +219,10 @@ class _Walk(Flow):
                 shell=shell._replace(arguments=state.shell.arguments), pipe_statuses=()
             )
             yield end._replace(leaving="", left_at="") if end.leaving == "return" else end
+
+
+def _is_outside_logs(output: Output) -> bool:
+    return not outline(output.target).startswith(("/logs/", "/dev/", UNKNOWN))
 
 
 def _reads_status(node: Command) -> bool:

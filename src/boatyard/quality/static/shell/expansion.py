@@ -74,6 +74,8 @@ def holds(words: Sequence[str]) -> bool | None:
     match words:
         case ["!", *rest] if rest:
             return None if (inner := holds(rest)) is None else not inner
+        case [text] if text.replace(UNKNOWN, ""):
+            return True
         case ["-z" | "-n" as test, text] if known(text):
             return bool(text) == (test == "-n")
         case [left, "=" | "==" | "!=" as test, right]:

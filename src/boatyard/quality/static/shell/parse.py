@@ -30,11 +30,14 @@ def syntax_tree(source: bytes) -> Syntax:
 
 
 @functools.lru_cache(maxsize=64)
-def parse(name: str, source: bytes) -> nodes.Script | None:
-    """None where the grammar cannot read the script, which does not show that it is wrong."""
+def parse(name: str, source: bytes, *, numbered: bool) -> nodes.Script | None:
+    """None where the grammar cannot read the script, which does not show that it is wrong.
+
+    Places are `name`, with a line if it is `numbered`.
+    """
     if len(source) > MAX_SCRIPT_BYTES or (root := syntax_tree(source + b"\n")).has_error:
         return None
-    reader = _Reader(name)
+    reader = _Reader(name, numbered)
     try:
         return nodes.Script(reader.block(root.children), frozenset(reader.words.volatile))
     except (UnsureError, RecursionError):
@@ -42,8 +45,8 @@ def parse(name: str, source: bytes) -> nodes.Script | None:
 
 
 class _Reader:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, numbered: bool) -> None:
+        self._name, self._numbered = name, numbered
         self.words = WordReader(lambda node: self.block(node.children))
 
     def block(self, children: Iterable[Syntax]) -> Block:
@@ -59,7 +62,7 @@ class _Reader:
         return Block(tuple(statements), frozenset(watched))
 
     def _place(self, node: Syntax) -> str:
-        return f"{self._name}:{node.start_point[0] + 1}"
+        return f"{self._name}:{node.start_point[0] + 1}" if self._numbered else self._name
 
     def _tokens(self, node: Syntax) -> list[Token]:
         if not node.is_named:

@@ -33,9 +33,9 @@ _WRAPPER = _names(
 _TAKES_VALUE = {"--with", "-w", "--from", "--python", "-p", "--with-requirements", "--project"}
 _TAKES_VALUE |= {"--index", "--extra", "--group", "--directory", "--signal", "-s", "-u", "-n"}
 _ROLES = {
-    Role.SURE: _names(r"echo|printf|true|:|tee|sleep|date|pwd|mkdir|sync|umask|ulimit"),
+    Role.SURE: _names(r"echo|printf|true|:|tee|sleep|date|pwd|sync|umask|ulimit"),
     Role.CHORE: _names(
-        r"""cp|mv|rm|rmdir|ln|touch|chmod|chown|cat|ls|head|tail|install|rsync|tar|unzip|patch
+        r"""cp|mv|rm|mkdir|rmdir|ln|touch|chmod|chown|cat|ls|head|tail|install|rsync|tar|unzip|patch
         |apt|apt-get|apk|yum|dnf|kill|pkill|deactivate|dirname|basename|mktemp|nvm
         |(pip3?|npm|pnpm|yarn|conda|gem|bundle)\ (install|ci|add|activate)
         |uv\ (pip|venv|sync|init|add) | git\ (config|checkout|apply|reset|clean|stash|restore)"""

@@ -10,6 +10,7 @@ from boatyard.quality.static.shell.nodes import UNKNOWN, Block, Substitution, Va
 _NAME = r"[A-Za-z_]\w*|\d+|[?@]|PIPESTATUS\[\d\]"
 _VARIABLE = re.compile(rf"\$({_NAME})|\$\{{({_NAME})(?::?-([\w/.-]*))?\}}")
 _OWN_FOLDER = re.compile(r"dirname.*(\$\{?0|BASH_SOURCE)")
+_BRACES = re.compile(r"""(?<!\$)\{[^{}"']*,[^{}"']*\}""")
 _ASSIGNS = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
 _EXPANSIONS = {
     "simple_expansion",
@@ -39,7 +40,7 @@ class WordReader:
                 return (text_of(node)[1:-1],)
             case "string":
                 return self.interpolated(node, margin=1)
-            case "concatenation" | "command_name":
+            case "concatenation" | "command_name" if not _BRACES.search(text_of(node)):
                 return tuple(part for child in node.children for part in self.read(child))
             case "test_operator" | "extglob_pattern" | "variable_name":
                 return (text_of(node),)
