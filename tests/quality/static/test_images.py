@@ -48,6 +48,7 @@ def test_tests_that_are_copied(found, hidden, steps, line):
         "COPY . /app\nRUN python3 /app/make.py && rm -r /app/extra",
         "WORKDIR /app\nCOPY . .\nRUN cd extra && rm test_*.py",
         "COPY . /x\nFROM debian:12\nCOPY --from=0 /x/input.txt /y",
+        "COPY extra/test_outputs.py /tmp\nRUN rm /tmp/test_outputs.py",
         "COPY --exclude=extra . /app",
         "RUN --mount=type=bind,target=/x ls /x/extra",
         "RUN <<EOF\nCOPY . /app\nEOF",
@@ -157,6 +158,12 @@ def test_tests_that_the_instruction_gives_are_not_hidden(found, sound):
     files |= build("COPY . /app")
     assert found(files) == [f"tests_in_image {DOCKERFILE}:2"]
     assert found(files | {"instruction.md": "Make the failing tests pass."}) == []
+
+
+def test_a_script_of_the_build_may_remove_them(found, hidden):
+    files = hidden | build("COPY . /app\nRUN sh /app/setup.sh")
+    assert found(files | {"environment/setup.sh": "rm -r /app/extra\n"}) == []
+    assert found(files | {"environment/setup.sh": "rm -r /app/other\n"}) != []
 
 
 def test_a_patch_that_the_build_removes(found):

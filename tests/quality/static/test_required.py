@@ -35,7 +35,8 @@ IN_STEPS = {"task.toml": STEPS, "instruction.md": None, "steps/one/instruction.m
 def test_a_config_that_harbor_refuses(make, content, line, words):
     task = make({"task.toml": content})
     (finding,) = check_task(task)
-    assert (finding.code, finding.place) == ("invalid_config", f"task.toml:{line}")
+    code = "byte_order_mark" if words == "byte-order mark" else "invalid_config"
+    assert (finding.code, finding.place) == (code, f"task.toml:{line}")
     assert words in finding.message + finding.fix
     with pytest.raises(ValueError):
         Task(task)

@@ -59,7 +59,8 @@ def read_configuration(files: TaskFiles) -> Configuration:
     if text.startswith("\ufeff"):
         text = text[1:]
         message = "It starts with a byte-order mark (BOM), which Harbor's TOML reader refuses."
-        findings.append(_invalid(f"{NAME}:1", message, SAVE_AS_UTF8))
+        mark = Reason.BYTE_ORDER_MARK
+        findings.append(Finding(code=mark, place=f"{NAME}:1", message=message, fix=SAVE_AS_UTF8))
     if not text.strip():
         empty = _invalid(NAME, "It is empty, so Harbor uses its defaults.", "Fill it in.")
         findings.append(empty.model_copy(update={"severity": "warning"}))

@@ -13,13 +13,16 @@ from boatyard.quality.static.shell.nodes import UNKNOWN
 from boatyard.task.finding import Finding
 from boatyard.task.reasons import Reason
 
+_REMOVES_UNNAMED = re.compile(r"-delete|git clean|(-exec|xargs) +rm|os\.remove|\.unlink\(|rmtree")
+_MAY_REMOVE = re.compile(rf"\b(rm|unlink|shred|tar|unzip)\b|{_REMOVES_UNNAMED.pattern}")
+
 
 @dataclass(frozen=True)
 class Copy:
     """A file in an image: the task's file `source`, or else the here-document `text`.
 
-    If it is `unpacked`, `path` is the folder that its members went to. `later` are the commands
-    that the build ran afterwards, which may have removed it.
+    If it is `unpacked`, `path` is the folder that its members went to, and each of those is
+    `packed`. `later` are the commands that the build ran afterwards, which may have removed it.
     """
 
     place: str
@@ -27,6 +30,7 @@ class Copy:
     source: str = ""
     text: str = ""
     unpacked: bool = False
+    packed: bool = False
     later: tuple[str, ...] = ()
 
 
@@ -61,11 +65,8 @@ class Contents:
 
     def _build(self, stage: Stage) -> _Image:
         start = _Image() if stage.parent is None else self._built[stage.parent]
-        copies, folder, variables = (
-            list(start.copies),
-            start.folder,
-            {**stage.arguments, **dict(start.variables)},
-        )
+        copies, folder = list(start.copies), start.folder
+        variables = {**stage.arguments, **dict(start.variables)}
         for step in stage.instructions:
             place = f"{self._dockerfile}:{step.line}"
             if step.name in ("ARG", "ENV"):
@@ -73,19 +74,27 @@ class Contents:
             elif step.name == "WORKDIR":
                 folder = posixpath.join(folder, " ".join(step.words(variables)))
             elif step.name in ("COPY", "ADD"):
-                new = {copy.path: copy for copy in self._copy(step, place, folder, variables)}
-                copies = [copy for copy in copies if copy.unpacked or copy.path not in new]
-                copies += new.values()
+                new = list(self._copy(step, place, folder, variables))
+                replaced = {copy.path for copy in new}
+                copies = [c for c in copies if c.unpacked or c.path not in replaced] + new
             elif step.name == "RUN":
-                if target := re.search(r"""(?:>|\btee)\s*["']?([\w./-]+)""", step.text):
-                    path = posixpath.normpath(posixpath.join(folder, target[1]))
-                    copies += [Copy(place, path, text=body) for _, body in step.documents]
-                command = "\n".join(
-                    [step.text, *(body for _, body in step.documents if not target)]
-                )
-                if re.search(r"\b(rm|unlink|shred|clean|tar|unzip)\b|-delete", command):
-                    copies = [replace(copy, later=(*copy.later, command)) for copy in copies]
+                copies = self._run(step, place, folder, copies)
         return _Image(tuple(copies), folder, tuple(variables.items()))
+
+    def _run(self, step: Instruction, place: str, folder: str, copies: list[Copy]) -> list[Copy]:
+        texts = [body for _, body in step.documents]
+        if target := re.search(r"""(?:>|\btee)\s*["']?([\w./-]+)""", step.text):
+            path = posixpath.normpath(posixpath.join(folder, target[1]))
+            copies, texts = copies + [Copy(place, path, text=text) for text in texts], []
+        # The scripts that it runs may clear up too.
+        named = set(re.findall(r"[\w.-]+\.(?:sh|py)\b", step.text))
+        for copy in copies if named else ():
+            if posixpath.basename(copy.source) in named:
+                texts.append(self._files.text(copy.source))
+        command = "\n".join([step.text, *texts])
+        if not _MAY_REMOVE.search(command):
+            return copies
+        return [replace(copy, later=(*copy.later, command)) for copy in copies]
 
     def _copy(
         self, step: Instruction, place: str, folder: str, variables: Mapping[str, str]
@@ -139,19 +148,24 @@ class Contents:
         )
 
 
-def may_be_removed(path: str, later: Sequence[str]) -> bool:
-    """Whether one of the commands seems to delete the file, from whichever folder it runs in."""
-    for command in later:
-        if re.search(r"-delete|git clean|(-exec|xargs) +rm", command):
+def may_be_removed(copy: Copy) -> bool:
+    """Whether a later command seems to delete the file, from whichever folder it runs in."""
+    # A target with no final slash may still have been a folder.
+    path = clean(copy.path if copy.packed else f"{copy.path}/{posixpath.basename(copy.source)}")
+    for command in copy.later:
+        if _REMOVES_UNNAMED.search(command):
             return True
-        for operands in re.findall(r"\b(?:rm|unlink|shred)\s+([^;&|\n]*)", command):
-            for word in re.sub("[\"']", "", operands).split():
-                if "$" in word or "{" in word:
-                    return True
-                anywhere = not word.startswith("/") or UNKNOWN in path
-                tail = posixpath.basename(word.rstrip("/*")) if word.startswith("/") else word
-                if not word.startswith("-") and matcher(f"**/{tail}" if anywhere else word).match(
-                    clean(path)
-                ):
-                    return True
+        operands = " ".join(re.findall(r"\b(?:rm|unlink|shred)\s+([^;&|\n]*)", command))
+        if any(_names(word, path) for word in re.sub("[\"']", "", operands).split()):
+            return True
     return False
+
+
+def _names(word: str, path: str) -> bool:
+    if "$" in word or "{" in word:
+        return True
+    if not word.startswith("/"):
+        word = f"**/{word}"
+    elif UNKNOWN in path:
+        word = f"**/{posixpath.basename(word.rstrip('/*'))}"
+    return bool(matcher(word).match(path))

@@ -85,7 +85,7 @@ def _find(task: Layout, hidden: list[str], copies: list[Copy]) -> Copies:
                 (key, _member(copy, name)) for key in by_digest for name in packed.get(key, ())
             ]
         for digest, each in held:
-            if digest in by_digest and not may_be_removed(each.path, each.later):
+            if digest in by_digest and not may_be_removed(each):
                 for name in by_digest[digest]:
                     found.setdefault(name, []).append(each)
     return found
@@ -98,7 +98,7 @@ def _near(size: int, other: int) -> bool:
 def _member(archive: Copy, name: str) -> Copy:
     unpacked_by_hand = any(re.search(r"\b(tar|unzip)\b", command) for command in archive.later)
     folder = archive.path.rstrip("/") if archive.unpacked or not unpacked_by_hand else f"/{UNKNOWN}"
-    return replace(archive, path=f"{folder}/{clean(name)}")
+    return replace(archive, path=f"{folder}/{clean(name)}", packed=True)
 
 
 def _leaked_tests(task: Layout, step: Step, found: Copies) -> Iterator[tuple[str, Copy]]:

@@ -43,7 +43,8 @@ def run_program(
     argv: Sequence[str], stdin: str, state: State, place: str, at: Context, task: Surroundings
 ) -> list[State]:
     name, role = argv[0].rpartition("/")[2], role_of(argv)
-    if at.piped is not None and name in ("cat", "head", "tail"):
+    passes_on = at.piped is not None and name in ("cat", "head", "tail")
+    if passes_on or (name == "mkdir" and argv[-1].startswith("/logs")):
         role = Role.SURE
     state = _write(argv, stdin, role, state, place, task)
     if role is Role.SURE:

@@ -19,6 +19,7 @@ from boatyard.quality.static.shell.nodes import (
     Command,
     Node,
     Output,
+    Pipeline,
     UnsureError,
     Variable,
     commands,
@@ -65,9 +66,8 @@ class _Walk(Flow):
         shell = with_options(Shell(state.shell.folder), options)._replace(arguments=tuple(given))
         at = Context(name, watched=at.watched, captured=at.captured, depth=at.depth)
         outer, self.functions = self.functions, {}
-        ends = self.finish(
-            self.run(self._load(name, source), [state._replace(shell=shell)], at), at
-        )
+        ends = self.run(self._load(name, source), [state._replace(shell=shell)], at)
+        ends = self.finish(ends, at)
         self.functions = outer
         return ends
 
@@ -116,18 +116,14 @@ class _Walk(Flow):
     def _substitute(self, node: Command, state: State, at: Context) -> set[State]:
         states = {state}
         for substitution in node.substitutions():
-            # Bash turns `set -e` off inside, but an assignment still passes the status on.
             inner = at._replace(captured=True, guarded=at.guarded or bool(node.words))
-            lax = state.shell._replace(errexit=False)
-            single = len(substitution.body.statements) == 1 and _is_plain(
-                substitution.body, self.functions
-            )
+            # Bash turns `set -e` off inside, but an assignment still passes the status on.
+            errexit = state.shell.errexit and _is_plain(substitution.body, self.functions)
+            shell = state.shell._replace(errexit=errexit)
             states = {
                 end._replace(shell=state.shell)
                 for each in states
-                for end in self.apart(
-                    substitution.body, each if single else each._replace(shell=lax), inner
-                )
+                for end in self.apart(substitution.body, each._replace(shell=shell), inner)
             }
         return states
 
@@ -232,19 +228,18 @@ def _reads_status(node: Command) -> bool:
 
 def _is_plain(body: Block, functions: Mapping[str, Node]) -> bool:
     """Whether `set -e` makes no difference inside it: one pipeline of programs."""
-    (statement,) = body.statements
-    parts = getattr(statement, "parts", (statement,))
+    parts = body.statements
+    if len(parts) != 1:
+        return False
     return all(
-        isinstance(p, Command) and p.words and outline(p.words[0]) not in (*functions, UNKNOWN)
-        for p in parts
+        isinstance(part, Command) and part.words and outline(part.words[0]) not in functions
+        for part in (parts[0].parts if isinstance(parts[0], Pipeline) else parts)
     )
 
 
 def _local_names(body: Node) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for command in commands(body):
         if command.words and outline(command.words[0]) in ("local", "declare", "typeset"):
-            names |= {name for name, _ in command.assignments} | set(
-                map(outline, command.words[1:])
-            )
+            names.update(dict(command.assignments), map(outline, command.words[1:]))
     return names

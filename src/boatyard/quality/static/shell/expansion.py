@@ -27,10 +27,12 @@ def expand(word: Word, state: State, volatile: Set[str]) -> str:
 def arguments(words: Iterable[Word], state: State, volatile: Set[str]) -> list[str]:
     found: list[str] = []
     for word in words:
-        only = word[0] if len(word) == 1 and isinstance(word[0], Variable) else None
-        if only and only.name == "@":
+        only = word[0] if len(word) == 1 else None
+        if isinstance(only, str):
+            found.append(only)
+        elif isinstance(only, Variable) and only.name == "@":
             found += state.shell.arguments
-        elif only and not only.quoted:
+        elif isinstance(only, Variable) and not only.quoted:
             found += expand(word, state, volatile).split()
         else:
             found.append(expand(word, state, volatile))

@@ -16,6 +16,7 @@ from boatyard.quality.static.shell.words import WordReader, text_of
 
 MAX_SCRIPT_BYTES = 1 << 20
 _COMPARISON = re.compile(r"\(\(\s*\$?([A-Za-z_]\w*|\?)\s*(==|!=|>)\s*(\d+)\s*\)\)")
+_PLAIN = re.compile(r'[\w./-]+( [\w./@-]+| "[\w./@-]+")*')
 _OPERATORS = {"==": "-eq", "!=": "-ne", ">": "-gt"}
 _READS_STATUS = re.compile(rb"(?!echo|printf)[^\n]*(\$\?|PIPESTATUS)")
 
@@ -67,6 +68,9 @@ class _Reader:
     def _tokens(self, node: Syntax) -> list[Token]:
         if not node.is_named:
             return [node.type]
+        # Most lines have only plain words, which are quicker to split than to visit.
+        if node.type == "command" and _PLAIN.fullmatch(text := text_of(node)):
+            return [Command(self._place(node), tuple((word.strip('"'),) for word in text.split()))]
         if node.type in ("list", "pipeline", "negated_command"):
             children = (child for child in node.children if child.type != "comment")
             return [token for child in children for token in self._tokens(child)]
