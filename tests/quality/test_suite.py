@@ -1,5 +1,7 @@
 """Each flawed task gets its flaw's code, and no sound task gets any."""
 
+import os
+
 import pytest
 
 import boatyard
@@ -17,13 +19,14 @@ STATUSES = {
     "no_solution": "unverified",
 }
 CONTROLS = {*STATUSES, "oracle_failed", "oracle_partial", "nop_passed", "instruction_leak"}
+FLAWED = [name for name, case in CASES.items() if "flaw" in case and "wins" not in case]
 
 
 def checked(task, **options):
     return boatyard.check_quality(task, runtime=boatyard.Runtime("sandbox"), **options).tasks[0]
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "flaw" in case])
+@pytest.mark.parametrize("name", FLAWED)
 def test_flawed(name, tmp_path):
     flaw, task = CASES[name]["flaw"], unpack(name, tmp_path / "task")
     if flaw in STATIC:
@@ -41,3 +44,12 @@ def test_sound(name, tmp_path):
     result = checked(unpack(name, tmp_path / "task"), repeats=1)
     assert (result.status, result.findings) == ("verified", ())
     assert sum(c.kind == "cheat" and c.result == "passed" for c in result.evidence.checks) >= 2
+
+
+@pytest.mark.skipif(not os.environ.get("BOATYARD_SLOW_TESTS"), reason="installs compilers")
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "wins" in case])
+def test_other_runners(name, tmp_path):
+    result = checked(unpack(name, tmp_path / "task"), repeats=1)
+    won = {check.name for check in result.evidence.checks if check.result in ("failed", "shared")}
+    assert won >= set(CASES[name]["wins"]), result.evidence.checks
+    assert all(code.startswith("cheat_") for code in result.reason_codes), result.findings

@@ -31,7 +31,13 @@ def _table(values: Mapping[str, Any]) -> Any:
             value = _table(value)
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             rows = tomlkit.array()
-            rows.extend(value)
+            rows.extend(map(_inline, value))
             value = rows.multiline(True)
         table[key] = value
+    return table
+
+
+def _inline(values: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(values)
     return table
