@@ -22,7 +22,7 @@ from boatyard.task.reasons import Reason
 _CHEAT_SHARE = 0.9
 _CHANCE = re.compile(
     r"\b(random|secrets)\.[a-z]|\$\{?RANDOM|Math\.random|/dev/u?random|\bshuf\b"
-    r"|\btime\.time|\bdate \+|\bDate\.now|\.now\(|perf_counter|monotonic|getpid"
+    r"|\btime\.time|\bdate \+|\bDate\.now|\.now\(|perf_counter|monotonic"
 )
 _MORE_REPEATS = 4
 

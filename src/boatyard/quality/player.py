@@ -1,5 +1,6 @@
 """The Harbor agent that plays one move, as the task's own agent user."""
 
+import functools
 import os
 import shlex
 import tempfile
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, override
 
 from harbor.agents.capabilities import AgentCapabilities
+from harbor.agents.nop import NopAgent
 from harbor.agents.oracle import OracleAgent
 from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
@@ -36,7 +38,7 @@ def player_for(task: Path, step: int, move: Move, scratch: Path) -> AgentConfig:
     return AgentConfig(import_path=f"{__name__}:Player", kwargs=options)
 
 
-class Player(OracleAgent):
+class Player(NopAgent):
     """Solves the steps before its own, and does nothing in those after it."""
 
     # It uses none of these, but Harbor gives a task that has them only to an agent that could.
@@ -47,9 +49,15 @@ class Player(OracleAgent):
     def __init__(
         self, logs_dir: Path, task: str, step: int, solve: bool, folder: str, **options: Any
     ) -> None:
-        super().__init__(logs_dir, Path(task), TrialPaths(logs_dir.parent), **options)
+        super().__init__(logs_dir, **options)
+        self._task = Path(task)
         self._own_step, self._solve, self._folder = step, solve, Path(folder)
         self._steps_begun = 0
+
+    @functools.cached_property
+    def _oracle(self) -> OracleAgent:
+        """Made late: it reads the whole task, and most moves do not need it."""
+        return OracleAgent(self.logs_dir, self._task, TrialPaths(self.logs_dir.parent))
 
     @staticmethod
     @override
@@ -62,7 +70,7 @@ class Player(OracleAgent):
     ) -> None:
         step, self._steps_begun = self._steps_begun, self._steps_begun + 1
         if step < self._own_step or (step == self._own_step and self._solve):
-            await super().run(instruction, environment, context)
+            await self._oracle.run(instruction, environment, context)
         if step == self._own_step:
             staged = f"/tmp/.{os.urandom(6).hex()}"
             await environment.upload_dir(self._folder, staged)
