@@ -26,7 +26,7 @@ def test_a_folder_has_totals_and_then_the_worst_tasks_first(tmp_path):
     assert "Status 4 unverified 3 verified 1 needs_repair Profile 4 hardened Reason codes" in text
     rows = [
         "needs_repair (1) weak hardened weak_tests",
-        "unverified (4) broken invalid_config: It is not a readable task",
+        "unverified (4) broken invalid_config (task.toml): It is not a readable task",
         "forged edited_label stale stale_label",
         "theirs Repo2RLEnv's label: verified (quality-v1)",
         "verified (3) good hardened shared hardened shared-too hardened",

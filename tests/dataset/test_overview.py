@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 
@@ -112,3 +114,23 @@ def test_a_large_folder_is_read_in_order_from_a_script_with_no_main_guard(tmp_pa
     )
     printed = subprocess.check_output([sys.executable, "-Werror", script], cwd=tmp_path, text=True)
     assert printed.split() == [*names, "verified"]
+
+
+def test_ctrl_c_ends_the_workers_at_once():
+    script = (
+        "import signal, time\n"
+        "from boatyard.dataset.overview import in_batches\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def read(batch): time.sleep(0.3); print(flush=True); time.sleep(100)\n"
+        "in_batches(read, range(1000))\n"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen([sys.executable, "-c", script], process_group=0, **pipes)
+    process.stdout.readline()
+    os.killpg(process.pid, signal.SIGINT)
+    try:
+        # The pipes close only when the workers are gone too.
+        assert b"KeyboardInterrupt" in process.communicate(timeout=30)[1]
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        raise

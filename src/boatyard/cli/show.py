@@ -90,7 +90,7 @@ def _listing(rows: Sequence["TaskRow"], everything: bool) -> Iterator[str]:
 def _remarks(row: "TaskRow") -> str:
     remarks = [", ".join(row.label.reason_codes)]
     if row.broken:
-        remarks[0] += f": {row.findings[0].message}"
+        remarks[0] += f" ({row.findings[0].place}): {row.findings[0].message}"
     if row.warnings:
         remarks.append(f"warnings: {', '.join(row.warnings)}")
     if row.repo2rlenv:

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from boatyard.dataset.walk import find_tasks
 from boatyard.task.config import read_config
 from boatyard.task.errors import BoatyardError
 from boatyard.task.finding import Finding
-from boatyard.task.label import Label, Status, current_label, repo2rlenv_label
+from boatyard.task.label import Check, Label, Status, current_label, repo2rlenv_label
 from boatyard.task.reasons import Reason
 
 WORST_FIRST = (Status.NEEDS_REPAIR, Status.BLOCKED, Status.UNVERIFIED, Status.VERIFIED)
@@ -163,13 +163,26 @@ def in_batches[T](read: Callable[[Sequence[Path]], T], tasks: Sequence[Path]) ->
 
 
 def _be_worker() -> None:
-    """Ctrl-C is for the parent, which must in turn be able to end its workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    """Ends at once on Ctrl-C. If it lived on, a second one would hang the pool's shutdown."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _read_batch(root: Path, tasks: Sequence[Path]) -> list[TaskRow]:
-    return [read_task(root, task) for task in tasks]
+    """Most checks recur in every label. Sharing them saves most of a large folder's memory."""
+    known: dict[object, Check] = {}
+
+    def shared(check: Check) -> Check:
+        key = (check.kind, check.name, check.step, check.result, check.note, *check.rewards.items())
+        return known.setdefault(key, check)
+
+    def slimmed(row: TaskRow) -> TaskRow:
+        checks = tuple(map(shared, row.label.evidence.checks))
+        evidence = row.label.evidence.model_copy(update={"checks": checks})
+        return replace(row, label=row.label.model_copy(update={"evidence": evidence}))
+
+    return [slimmed(read_task(root, task)) for task in tasks]
 
 
 def _explained(label: Label) -> Label:
