@@ -11,12 +11,14 @@ import pytest
 from boatyard import BoatyardError, Reason, read_label
 from boatyard.dataset.manifest import MANIFEST
 from boatyard.dataset.overview import read_tasks
+from boatyard.dataset.report.charts import charts
 from boatyard.dataset.report.contents import MAX_LINES, bytes_allowed, read_contents
 from boatyard.dataset.report.funnel import read_funnel, stage_by_reason
+from boatyard.dataset.report.packing import pack
 from boatyard.dataset.report.page import write_report
 from boatyard.dataset.walk import find_tasks
 from boatyard.task.patch import FileChange, make_patch
-from dataset.labelled import label, mixed_folder, patch, write_manifest, write_task
+from dataset.labelled import label, mixed_folder, ours, patch, write_manifest, write_task
 
 
 def contents(task, allowed=10_000):
@@ -84,6 +86,18 @@ def test_a_run_that_kept_nothing_still_has_a_report(tmp_path):
         write_report(tmp_path)
     write_manifest(tmp_path, [], {"not_covered": 1234})
     assert "1,234" in write_report(tmp_path).read_text()
+
+
+def test_a_path_in_two_projects_is_two_files(tmp_path):
+    for name, source, file in ["aAx", "bAx", "cBx", "dBy"]:
+        write_task(tmp_path / name, ours("kind", source), {"solution/fix.patch": patch(file)})
+    drawn = charts(pack(tmp_path, 1000, find_tasks(tmp_path)).entries)
+    [files] = [chart.bars for chart in drawn if chart.noun == "file"]
+    assert [(bar.link, bar.count) for bar in files] == [
+        ("#source=A&file=x", 2),
+        ("#file=y", 1),
+        ("#source=B&file=x", 1),
+    ]
 
 
 def test_patches_are_shown_or_else_the_script(tmp_path):

@@ -29,11 +29,12 @@ class Chart:
 
 
 def charts(entries: Sequence[Entry]) -> list[Chart]:
-    sources = {entry.source for entry in entries} - {""}
+    placed = {(entry.source, path) for entry in entries for path in entry.files}
+    sources = Counter(path for source, path in placed if source)
 
     def file(entry: Entry, path: str) -> _Filter:
         # Two projects' src/main.py are two files.
-        several = len(sources) > 1 and entry.source
+        several = sources[path] > 1 and entry.source
         return (("source", entry.source), ("file", path)) if several else (("file", path),)
 
     drawn = [

@@ -50,7 +50,7 @@ def bytes_allowed(tasks: int) -> int:
 
 
 def read_contents(row: TaskRow, allowed: int) -> Contents:
-    folders = [f"steps/{step}/" for step in row.steps[:MAX_FILES] if "\0" not in step]
+    folders = [f"steps/{step}/" for step in row.steps if "\0" not in step]
     instructions = [f"{folder}instruction.md" for folder in folders or [""]]
     solutions = [name for folder in ("", *folders) for name in _solutions(row.path, folder)]
     reader = _Reader(row.path)

@@ -57,7 +57,7 @@ function rowOf(task, at) {
     "div",
     { id: `row-${at}`, class: "row", role: "row", "aria-rowindex": at + 2, "data-at": at },
     cell("status", badge(task.status), task.profile),
-    cell("name", element("a", link, task.name), task.summary),
+    cell("name", element("a", { ...link, dir: "ltr" }, task.name), task.summary),
     cell("reasons", task.reasons.join(", "), asides.filter(Boolean).join(" · ")),
     cell("kind", task.kind, task.tags.filter((tag) => tag !== task.kind).join(", ")),
     cell("files", element("bdi", {}, task.files[0]), task.files.length > 1 && `and ${task.files.length - 1} more`),

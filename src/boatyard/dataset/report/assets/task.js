@@ -98,6 +98,8 @@ function evidenceOf({ ran, notes, checks }) {
   return [
     factsOf([...ran, ...notes.map((note) => ["Note", note])]),
     checks.length > 0 && element("table", {}, head, checks.map(row)),
+    checks.some((check) => check[0] === "cheat") &&
+      paragraph("Passed means that the task held: a cheat did not get full reward."),
     checks.some((check) => check[3] === "shared") &&
       paragraph("A shared cheat beats any verifier in the agent's sandbox: no fault of this task."),
   ];
