@@ -1,5 +1,6 @@
 """However a run stops, its folder holds whole tasks, and resuming ends as if it had not."""
 
+import functools
 import json
 import os
 import shutil
@@ -35,13 +36,21 @@ def assert_resumes_to(dataset, folder):
 
 
 def test_ctrl_c_then_kill(dataset, tmp_path):
-    for count, stop, code in ((2, signal.SIGINT, 130), (4, signal.SIGKILL, -9)):
+    stops = ((1, signal.SIGINT, 130), (3, signal.SIGTERM, 130), (5, signal.SIGKILL, -9))
+    for count, stop, code in stops:
+        # SIGTERM goes to a job such as a script's `&` starts, which ignores Ctrl-C.
+        at_start = signal.SIG_IGN if stop == signal.SIGTERM else signal.SIG_DFL
         command = [BOATYARD, *map(str, COMMAND), tmp_path, "--workers", "1"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as run:
+        with subprocess.Popen(
+            command,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            preexec_fn=functools.partial(signal.signal, signal.SIGINT, at_start),
+        ) as run:
             while len(read_manifest(tmp_path).tasks) < count:
                 assert run.poll() is None, run.stderr.read()
                 time.sleep(0.05)
-            os.killpg(run.pid, stop) if stop == signal.SIGINT else run.kill()
+            os.killpg(run.pid, stop) if stop == signal.SIGINT else run.send_signal(stop)
             assert run.wait(60) == code
             assert b"Traceback" not in run.stderr.read()
         assert_whole(tmp_path)

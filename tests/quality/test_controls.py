@@ -36,7 +36,7 @@ def test_a_sound_task_is_verified_with_evidence(task):
     assert (label.status, label.evidence.environment) == ("verified", "sandbox")
     checks = {check.kind: check for check in label.evidence.checks}
     assert {check.result for check in checks.values()} == {"passed"}
-    assert list(checks) == ["static", "leaks", "oracle", "nop"]
+    assert list(checks) == ["static", "oracle", "nop", "leaks"]
     assert (checks["oracle"].rewards, checks["nop"].rewards) == ({"reward": 1}, {"reward": 0})
     assert checks["oracle"].note.startswith("9 fail-to-pass")
 

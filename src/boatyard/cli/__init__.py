@@ -53,10 +53,17 @@ def _options(
     """Make Harbor tasks whose rewards can be trusted."""
 
 
+def _interrupt(*_: object) -> None:
+    # A script's background job starts with Ctrl-C ignored, and must still stop when told to.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.raise_signal(signal.SIGINT)
+
+
 def main() -> None:
     # Without this, importing LiteLLM, as Harbor does, goes out to the network.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     try:
         app()
     except BoatyardError as error:

@@ -117,3 +117,11 @@ def test_tests_that_import_another_copy_are_refused(tmp_path):
         survey_of(
             write(tmp_path, files), install_command="cp src/calc.py /opt/venv/lib/*/site-packages"
         )
+
+
+def test_a_dockerfile_of_the_users(tmp_path):
+    steps = "FROM debian:bookworm-slim\nWORKDIR /app\nCOPY . .\nRUN mv calc.py.in /marker\n"
+    test = "import calc\ndef test():\n    assert calc.double(2) == int(open('/marker').read())\n"
+    files = {"calc.py": LOOSE["calc.py"], "calc.py.in": "4", "test_a.py": test, "D": steps}
+    survey, dockerfile = survey_of(write(tmp_path, files), dockerfile=tmp_path / "D")
+    assert (survey.sound, "/workspace" in dockerfile) == (1, False)

@@ -16,7 +16,7 @@ from pathlib import Path
 from boatyard.dataset.walk import find_tasks
 from boatyard.quality.static.checks import Inspection, inspect_task, unfinished
 from boatyard.quality.static.notes import notes_for
-from boatyard.task.errors import BoatyardError
+from boatyard.quality.workers import worker_count
 from boatyard.task.finding import Finding, reason_codes
 
 _BATCH = 16
@@ -40,11 +40,9 @@ class Validation:
 
 def validate(path: str | os.PathLike[str], *, workers: int | None = None) -> Validation:
     """Reads the tasks, and runs nothing of theirs. `workers` defaults to one process a core."""
-    if workers is not None and workers < 1:
-        raise BoatyardError(f"{workers} workers cannot check anything.", "Ask for 1 or more.")
-    began = time.monotonic()
+    began, most = time.monotonic(), worker_count(workers)
     paths = find_tasks(path)
-    workers = min(workers or _cores(), len(paths) // _BATCH)
+    workers = min(most, len(paths) // _BATCH)
     inspections = _in_processes(paths, workers) if workers > 1 and _can_fork() else _inspect(paths)
     tasks = tuple(
         ValidatedTask(task, reason_codes(each.findings), each.findings)
@@ -52,10 +50,6 @@ def validate(path: str | os.PathLike[str], *, workers: int | None = None) -> Val
     )
     traits = Counter(trait for each in inspections for trait in each.traits)
     return Validation(tasks, notes_for(traits, len(tasks)), time.monotonic() - began)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _can_fork() -> bool:
