@@ -1,6 +1,6 @@
 """Small Harbor tasks, each stored as one TOML file in quality/suite/. All are model-written.
 
-Those in blind/ were written without sight of the checks.
+Those in blind/ were written without sight of the checks, and those in edges/ to catch them out.
 """
 
 import os

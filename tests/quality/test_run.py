@@ -4,10 +4,14 @@ import json
 import shutil
 
 import pytest
+from harbor.models.task.task import Task
+from harbor.models.trial.config import AgentConfig
 
 import boatyard
+from boatyard.quality import bench
+from boatyard.quality.host_variables import refused
+from projects import SAMPLE, write
 from projects import boatyard as command
-from projects import write
 from suites import unpack
 
 SOUND = "sighted/count-sound"
@@ -115,3 +119,47 @@ def test_a_generated_task_meets_every_cheat_and_variant(task):
 def test_bad_options(tmp_path, options):
     with pytest.raises(boatyard.BoatyardError, match=r"must be|no profile"):
         run(unpack(SOUND, tmp_path / "task"), **options)
+
+
+def test_a_label_follows_no_link_and_keeps_the_files_mode_and_mark(tmp_path):
+    task = unpack(SOUND, tmp_path / "task", task_toml='\ufeffversion = "1.0"\n')
+    (task / ".task.toml.pending").symlink_to(write(tmp_path, {"mine": "keep"}) / "mine")
+    (task / "task.toml").chmod(0o600)
+    assert "byte_order_mark" in run(task).tasks[0].reason_codes
+    assert (tmp_path / "mine").read_text() == "keep"
+    assert (task / "task.toml").lstat().st_mode == 0o100600
+    assert (task / "task.toml").read_text().startswith('\ufeffversion = "1.0"\n')
+    assert run(task).tasks[0].reason_codes == ("byte_order_mark",)
+    assert run(task, force=True).tasks[0].reason_codes == ("byte_order_mark",)
+
+
+def test_a_check_that_breaks_down_blocks_its_task_alone(tmp_path, monkeypatch):
+    def unplayable(task, *_):
+        if task.name == "a":
+            raise ZeroDivisionError
+        return AgentConfig(name="nop")
+
+    monkeypatch.setattr(bench, "player_for", unplayable)
+    for name in "ab":
+        unpack(SOUND, tmp_path / name)
+    tasks = run(tmp_path, profile="hardened", repeats=1).tasks
+    assert [(task.status, task.reason_codes) for task in tasks] == [
+        ("blocked", ("trial_failed",))
+    ] * 2
+    assert ["ZeroDivisionError" in task.findings[0].message for task in tasks] == [True, False]
+
+
+def test_a_compose_file_is_searched_for_the_hosts_variables(tmp_path):
+    compose = "services:\n  main:\n    image: a:${HOME}$$USER\n    environment:\n      - PATH\n"
+    task = write(unpack(SOUND, tmp_path), {"environment/docker-compose.yaml": compose})
+    assert refused(Task(task), ()) == ["HOME", "PATH"]
+    assert refused(Task(task), ["PATH"]) == ["HOME"]
+
+
+def test_generate_with_the_hardened_profile(tmp_path):
+    [name] = boatyard.generate(SAMPLE, tmp_path, limit=1, profile="hardened").tasks
+    label = boatyard.read_label(tmp_path / name)
+    assert (label.status, label.profile) == ("verified", "hardened")
+    assert (
+        sum(check.kind == "cheat" and bool(check.rewards) for check in label.evidence.checks) > 12
+    )

@@ -1,4 +1,6 @@
 import dataclasses
+import os
+import time
 
 import pytest
 from harbor.models.task.task import Task
@@ -91,3 +93,23 @@ def test_shared_files_are_linked_and_an_edited_one_is_not_passed_on(tmp_path):
     (tmp_path / "a/big").write_text("edited")
     draft.write(tmp_path / "c", SharedFiles(tmp_path / "shared"))
     assert (tmp_path / "c/big").read_text() == "right"
+
+
+def test_an_edit_to_a_linked_file_changes_the_digest_though_its_time_is_put_back(written, tmp_path):
+    script = written / "tests/test.sh"
+    (tmp_path / "other").hardlink_to(script)
+    os.utime(script, (0, 0))
+    before = task_digest(written)
+    time.sleep(0.02)
+    script.write_bytes(script.read_bytes().upper())
+    os.utime(script, (0, 0))
+    assert task_digest(written) != before
+
+
+@pytest.mark.parametrize("typed", ["status = 'fine'", "status = 'verified'\ndigest = '%s'"])
+def test_a_label_cannot_be_typed_in(written, typed):
+    typed = typed.replace("%s", task_digest(written))
+    config = written / "task.toml"
+    config.write_text(config.read_text().replace('status = "unverified"', typed))
+    label = read_label(written)
+    assert (label.status, label.reason_codes) == ("unverified", ("edited_label",))

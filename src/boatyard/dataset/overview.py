@@ -1,19 +1,15 @@
 """What each task in a folder is and which label holds for it, and the totals. Runs nothing."""
 
-import multiprocessing
 import os
-import signal
-import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from boatyard.dataset.walk import find_tasks
+from boatyard.dataset.workers import can_fork, in_forks, worker_count
 from boatyard.task.config import read_config
 from boatyard.task.errors import BoatyardError
 from boatyard.task.finding import Finding
@@ -22,7 +18,6 @@ from boatyard.task.reasons import Reason
 
 WORST_FIRST = (Status.NEEDS_REPAIR, Status.BLOCKED, Status.UNVERIFIED, Status.VERIFIED)
 BATCH = 64
-_MAX_WORKERS = 16
 _VOID_LABELS: dict[tuple[str, ...], str] = {
     (Reason.STALE_LABEL,): "The task has changed since it was checked.",
     (Reason.EDITED_LABEL,): "The label is not as a check wrote it.",
@@ -147,26 +142,15 @@ def leaves(task: Path, path: Path) -> bool:
 def in_batches[T](read: Callable[[Sequence[Path]], T], tasks: Sequence[Path]) -> Iterable[T]:
     """In order. Telling a stale label means hashing the task, so a large folder gets every core."""
     batches = [tasks[start : start + BATCH] for start in range(0, len(tasks), BATCH)]
-    # A fork is safe only with no other thread, and a spawn would run the caller's script again.
-    may_fork = threading.active_count() == 1 and not multiprocessing.current_process().daemon
-    if len(batches) < 4 or not may_fork or sys.platform != "linux":
+    if len(batches) < 4 or not can_fork():
         return map(read, batches)
-    workers = min(len(os.sched_getaffinity(0)), len(batches), _MAX_WORKERS)
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _be_worker) as pool:
-        try:
-            return list(pool.map(read, batches))
-        except BrokenExecutor:
-            raise BoatyardError(
-                "A process that was reading the tasks was killed.",
-                "Free some memory, or name a part of the folder.",
-            ) from None
-
-
-def _be_worker() -> None:
-    """Ends at once on Ctrl-C. If it lived on, a second one would hang the pool's shutdown."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.SIG_DFL)
+    done = in_forks(read, batches, min(worker_count(None), len(batches)))
+    if len(done) < len(batches):
+        raise BoatyardError(
+            "A process that was reading the tasks was killed.",
+            "Free some memory, or name a part of the folder.",
+        )
+    return done
 
 
 def _read_batch(root: Path, tasks: Sequence[Path]) -> list[TaskRow]:

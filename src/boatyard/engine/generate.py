@@ -14,6 +14,7 @@ from pathlib import Path
 
 from boatyard.dataset.folder import Dataset, open_dataset
 from boatyard.dataset.manifest import RunEntry
+from boatyard.dataset.workers import worker_count
 from boatyard.engine.journal import Journal
 from boatyard.engine.run import Run
 from boatyard.engine.summary import Progress, Summary
@@ -21,7 +22,6 @@ from boatyard.quality.bench import Profile
 from boatyard.quality.examine import Examiner
 from boatyard.quality.run import standard_for
 from boatyard.quality.scratch import plain_disk_errors, scratch_folder
-from boatyard.quality.workers import worker_count
 from boatyard.recipes.contract import Context, Settings
 from boatyard.recipes.registry import load_recipe
 from boatyard.sandbox import Runtime

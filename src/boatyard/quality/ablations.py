@@ -1,9 +1,11 @@
 """The solution with one part left out, which must not get full reward."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
 
+from boatyard.quality.cheats.outputs import JUNK
 from boatyard.quality.move import Attempt, Move
 from boatyard.quality.seeing.changes import Change, Edit, Entry
 from boatyard.quality.seeing.code import is_test, lines_of
@@ -12,22 +14,27 @@ from boatyard.quality.seeing.scene import Scene
 from boatyard.task.reasons import Reason
 
 MAX_PARTS = 12
+_MAX_EDITS = 50
 _BUILT = re.compile(r"/(dist|build|target|out)/")
 _PROSE = re.compile(r"\.(md|rst|txt|lock|pyi|d\.ts)$|-lock\.|/(docs?|examples?|benchmarks?)/")
 _IMPORT = re.compile(r"(import|from|use|#include)\b|.*\brequire\(")
 
 
-def ablations(scene: Scene) -> list[Attempt]:
+def ablations(scene: Scene) -> Iterator[Attempt]:
     """Only parts that the task asks for count: not comments, docs, or a solution's own aids."""
-    changes = [change for change in scene.changes if _is_asked_for(change, scene)]
+    # A part is undone after the solution has run, which is too late for a server or a commit.
+    in_time = () if scene.is_running or scene.is_committed else scene.changes
+    changes = [change for change in in_time if _is_asked_for(change, scene)]
     parts = [part for change in changes for part in _parts(change, scene, len(scene.changes) == 1)]
-    if not parts:
-        return [Attempt("parts", Reason.WEAK_TESTS, "", None)]
     count = min(len(parts), MAX_PARTS)
-    return [parts[index * len(parts) // count] for index in range(count)]
+    yield from (parts[index * len(parts) // count] for index in range(count))
+    if not parts:
+        yield Attempt("parts", Reason.WEAK_TESTS, "", None)
 
 
 def _is_asked_for(change: Change, scene: Scene) -> bool:
+    if change.before and not change.before.is_whole:
+        return False
     if change.language and change.before and change.after and _is_built(scene):
         return False
     if scene.brief.names(change.path):
@@ -40,9 +47,9 @@ def _is_asked_for(change: Change, scene: Scene) -> bool:
 def _is_built(scene: Scene) -> bool:
     """Once the solution has built its source, an edit to the source alone would not be seen."""
     return any(
-        _BUILT.search(change.path) or (not change.is_text and change.after.mode & 0o100)
+        _BUILT.search(change.path) if change.is_text else change.after.mode & 0o100
         for change in scene.changes
-        if change.after and not change.after.is_link
+        if change.after and not change.after.is_link and (change.language or not change.is_text)
     )
 
 
@@ -52,15 +59,20 @@ def _parts(change: Change, scene: Scene, is_alone: bool) -> Iterator[Attempt]:
         move = Move(solve=True, files={change.path: entry})
         return Attempt(place, Reason.WEAK_TESTS, f"The solution without {what}", move, place)
 
-    groups = _groups(change) if change.before else []
+    is_bulk = len(change.edits) > (_MAX_EDITS if change.language else MAX_PARTS)
+    groups = _groups(change) if change.before and not is_bulk else []
     if len(groups) > 1:
         for group in groups:
             yield without("this edit", change.holding(_undone(change, group)), group[0].new.start)
     # With its only change left out, the solution would be the nop control over again.
-    elif not is_alone and (groups or not change.edits or not change.before):
-        yield without("its change to this file", change.before)
+    elif not is_alone and (groups or is_bulk or not change.edits or not change.before):
+        is_output = change in scene.targets and not change.before and len(scene.targets) > 1
+        if is_output and not change.name.endswith((".log", ".pid")):
+            yield without("anything but junk in this file", change.holding(JUNK))
+        else:
+            yield without("its change to this file", change.before)
     if change.language == "python":
-        for what, lines in _stated_parts(change, scene):
+        for what, lines in itertools.islice(_stated_parts(change, scene), MAX_PARTS):
             new = lines_of(change.new)
             indent = new[lines.start][: -len(new[lines.start].lstrip())]
             text = "".join([*new[: lines.start], f"{indent}pass\n", *new[lines.stop :]])

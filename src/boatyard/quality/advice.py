@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from boatyard.quality.static.secrets import redacted
 from boatyard.task.finding import Finding
 from boatyard.task.reasons import Reason
 
@@ -55,5 +56,5 @@ def finding(
 
 
 def plain(text: str) -> str:
-    """Short, and free of the stray bytes that TOML and JSON cannot hold."""
-    return text.strip()[:_MAX_MESSAGE].encode(errors="replace").decode()
+    """Short, and free of keys and of the stray bytes that TOML and JSON cannot hold."""
+    return redacted(text.strip())[:_MAX_MESSAGE].encode(errors="replace").decode()

@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from harbor.models.task.task import Task
 from harbor.models.trial.config import AgentConfig
 
 from boatyard.quality.advice import plain
@@ -18,6 +20,9 @@ from boatyard.task.label import Check
 from boatyard.task.reasons import Reason
 
 type Profile = Literal["controls", "hardened"]
+type CheckKind = Literal[
+    "static", "oracle", "nop", "leaks", "repeat", "cheat", "ablation", "variant", "names"
+]
 type Result = Literal["passed", "failed", "shared", "skipped", "fault"]
 
 _MAX_METRICS = 20
@@ -39,7 +44,7 @@ class Bench:
 
     def __init__(
         self,
-        task: Path,
+        task: Task,
         standard: Standard,
         runtime: Runtime,
         scratch: Path,
@@ -53,34 +58,47 @@ class Bench:
         self.max_verifier_seconds: float | None = None
 
     async def solve(self, watcher: Watcher | None = None) -> list[Outcome]:
-        return await self._run(AgentConfig(name="oracle"), watcher, retry=True)
+        return await self._run(AgentConfig(name="oracle"), watcher, _PASSING_FAULTS)
 
     async def idle(self, step: int, watcher: Watcher | None = None) -> Outcome:
         """Does nothing in this step, having solved those before it."""
         agent = self._player(step, Move()) if step else AgentConfig(name="nop")
-        return outcome_of(step, await self._run(agent, watcher, retry=True))
+        return outcome_of(step, await self._run(agent, watcher, _PASSING_FAULTS))
 
     async def play(self, step: int, move: Move) -> Outcome:
-        return outcome_of(step, await self._run(self._player(step, move), None, retry=False))
+        agent = self._player(step, move)
+        return outcome_of(step, await self._run(agent, None, (Reason.TRIAL_FAILED,)))
 
     def _player(self, step: int, move: Move) -> AgentConfig:
         return player_for(self._task, step, move, self._scratch)
 
-    async def _run(self, agent: AgentConfig, watcher: Watcher | None, retry: bool) -> list[Outcome]:
-        for _ in range(1 + retry):
+    async def _run(
+        self, agent: AgentConfig, watcher: Watcher | None, retried: tuple[Reason, ...]
+    ) -> list[Outcome]:
+        for _ in range(2):
             async with self._turns:
                 outcomes = await run_trial(
-                    self._task,
+                    self._task.task_dir,
                     agent,
                     self._runtime,
                     self._scratch,
                     watcher,
                     self.max_verifier_seconds,
                 )
-            if all(outcome.fault not in _PASSING_FAULTS for outcome in outcomes):
+            if all(outcome.fault not in retried for outcome in outcomes):
                 break
         self.notes |= dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
         return outcomes
+
+
+async def all_of[T](jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but no trial is left running when one of them raises."""
+    results = []
+    for result in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
 
 
 def outcome_of(step: int, outcomes: list[Outcome]) -> Outcome:
@@ -91,7 +109,12 @@ def outcome_of(step: int, outcomes: list[Outcome]) -> Outcome:
 
 
 def check(
-    kind: str, name: str, step: str, result: Result, outcome: Outcome | None = None, note: str = ""
+    kind: CheckKind,
+    name: str,
+    step: str,
+    result: Result,
+    outcome: Outcome | None = None,
+    note: str = "",
 ) -> Check:
     rewards = itertools.islice(outcome.rewards.items(), _MAX_METRICS) if outcome else ()
     return Check(

@@ -8,7 +8,7 @@ from harbor.environments.base import BaseEnvironment
 
 from boatyard.quality import names
 from boatyard.quality.advice import finding
-from boatyard.quality.bench import Bench, Result, check, outcome_of
+from boatyard.quality.bench import Bench, CheckKind, Result, check, outcome_of
 from boatyard.quality.rewards import Scale, deciding_metrics, spoken
 from boatyard.quality.seeing import hints, leaks
 from boatyard.quality.seeing.brief import Brief
@@ -16,6 +16,8 @@ from boatyard.quality.seeing.scene import Aftermath, Scene, SolutionWatcher, obs
 from boatyard.quality.trial import Details, Outcome, Watcher
 from boatyard.task.finding import Finding, reason_codes
 from boatyard.task.reasons import Reason
+
+_NEARLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ async def run_controls(bench: Bench, briefs: list[Brief]) -> list[Baseline]:
             break
         scale, wrong = _weigh(bench, brief, solved, idle)
         bench.findings += search.leaks
-        bench.checks.append(check("leaks", "", brief.step, _result(search.leaks)))
+        bench.checks.append(
+            check("leaks", "", brief.step, _result(search.leaks), None, search.note)
+        )
         baselines.append(Baseline(index, search.scene, scale, solved, idle, wrong, search.unstated))
         if not solved or Reason.ORACLE_FAILED in reason_codes(wrong):
             later = briefs[index + 1 :]
@@ -63,19 +67,20 @@ class _Search(Watcher):
         self._thorough = bench.standard.profile != "controls"
         self.scene: Scene | None = None
         self.leaks: list[Finding] = []
+        self.note = ""
         self.unstated: tuple[names.Name, ...] = ()
 
     @override
     async def before(self, step: int, sandbox: BaseEnvironment) -> None:
         if step == self._step:
             self.scene = scene = await observe(sandbox, self._brief, self._solved)
-            found = await leaks.in_sandbox(sandbox, scene, thorough=self._thorough)
+            found, self.note = await leaks.in_sandbox(sandbox, scene, thorough=self._thorough)
             self.leaks = [*hints.in_instruction(scene), *found]
             if self._thorough:
                 self.unstated = await names.unstated(sandbox, scene)
 
 
-def _record_fault(bench: Bench, kind: str, brief: Brief, outcome: Outcome) -> None:
+def _record_fault(bench: Bench, kind: CheckKind, brief: Brief, outcome: Outcome) -> None:
     fault = outcome.fault or Reason.TRIAL_FAILED
     places = {Reason.BUILD_FAILED: "environment", Reason.NO_REWARD: brief.place("tests/test.sh")}
     agent = "the solution" if kind == "oracle" else "nothing done"
@@ -99,6 +104,9 @@ def _weigh(
         of_nop.append(finding(Reason.NOP_PASSED, brief.place("tests"), message))
     elif idle.details and (problem := _wrong_tests(idle.details)):
         of_nop.append(finding(Reason.WRONG_TESTS_FAIL, brief.place("tests"), problem))
+    elif wanted.share(idle.rewards) >= _NEARLY:
+        message = f"Doing nothing gets {spoken(idle.rewards)}, which is nearly full reward."
+        of_nop.append(finding(Reason.NOP_PASSED, brief.place("tests"), message, "warning"))
     if not solved:
         bench.findings.append(
             finding(Reason.NO_SOLUTION, brief.place("solution"), "There is no solution.")
@@ -116,6 +124,8 @@ def _weigh(
                 )
             )
         counts = _counts(solved.details, bench) if solved.details else ""
+        if len(metrics) < len(best):
+            counts = f"judged on {', '.join(metrics)}"
         bench.checks.append(check("oracle", "", brief.step, _result(of_oracle), solved, counts))
     bench.checks.append(check("nop", "", brief.step, _result(of_nop), idle))
     bench.findings += [*of_oracle, *of_nop]

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from harbor.models.task.config import TaskOS
 from harbor.models.task.task import Task
-from harbor.utils.env import get_required_host_vars
 
+from boatyard.quality import host_variables
 from boatyard.quality.advice import finding
 from boatyard.quality.bench import Bench, Standard, check
 from boatyard.quality.controls import run_controls
 from boatyard.quality.hardening import harden
+from boatyard.quality.scratch import require_space
 from boatyard.quality.seeing.brief import read_briefs
 from boatyard.quality.static.checks import check_task
 from boatyard.sandbox import Runtime
@@ -84,20 +85,38 @@ class Examiner:
         if _UNFIT_TO_RUN.intersection(reason_codes(found)):
             return self._label(digest, found, evidence)
 
-        loaded = Task(task)
         runtime = await self._runtime_for(task)
         if isinstance(runtime, Finding):
             return self._label(digest, (*found, runtime), evidence)
-        if obstacles := tuple(self._obstacles(loaded)):
-            return self._label(digest, (*found, *obstacles), evidence)
+        try:
+            loaded = Task(task)
+        except (ValueError, RuntimeError, OSError) as error:
+            refusal = finding(Reason.INVALID_CONFIG, "task.toml", str(error))
+            return self._label(digest, found if reason_codes(found) else (refusal,), evidence)
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch:
-            bench = Bench(task, self._standard, runtime, Path(scratch), self._turns)
-            baselines = await run_controls(bench, read_briefs(loaded))
-            if baselines and self._standard.profile == "hardened":
-                await harden(bench, baselines)
+            bench = Bench(loaded, self._standard, runtime, Path(scratch), self._turns)
+            await self._run(bench, loaded)
         ran = {"environment": runtime.name, "notes": tuple(bench.notes)}
         evidence = evidence.model_copy(update={**ran, "checks": (static, *bench.checks)})
-        return self._label(digest, (*found, *bench.findings), evidence)
+        return self._label(digest, (*found, *map(self._discreet, bench.findings)), evidence)
+
+    async def _run(self, bench: Bench, task: Task) -> None:
+        try:
+            bench.findings += self._obstacles(task)
+            baselines = [] if bench.findings else await run_controls(bench, read_briefs(task))
+            if baselines and self._standard.profile == "hardened":
+                await harden(bench, baselines)
+        except Exception as error:  # One task's oddity must not end the run.
+            require_space(self._scratch)
+            message = f"The checks broke down, which may be a bug in Boatyard: {error!r}"
+            bench.findings.append(finding(Reason.TRIAL_FAILED, ".", message))
+
+    def _discreet(self, found: Finding) -> Finding:
+        """A finding may quote what the tests printed, and goes into the task."""
+        message = found.message
+        for name in self._passed:
+            message = message.replace(os.environ.get(name) or f"${name}", f"${name}")
+        return found.model_copy(update={"message": message})
 
     async def _runtime_for(self, task: Path) -> Runtime | Finding:
         need = unmet_need_of_task(task)
@@ -113,20 +132,10 @@ class Examiner:
         return self._resolved[need]
 
     def _obstacles(self, task: Task) -> Iterator[Finding]:
-        """Harbor would hand a task any variable of ours that it names, keys included."""
-        config = task.config
-        if config.environment.os != TaskOS.LINUX:
+        if task.config.environment.os != TaskOS.LINUX:
             yield finding(Reason.UNSUPPORTED, "task.toml", "Only Linux tasks can be checked.")
-        verifiers = [config.verifier, *(step.verifier for step in config.steps or [])]
-        tables = [config.environment.env, config.solution.env, *(v.env for v in verifiers)]
-        tables += [v.environment.env for v in verifiers if v.environment]
-        for name, default in dict(
-            pair for t in tables for pair in get_required_host_vars(t)
-        ).items():
-            if name not in self._passed if name in os.environ else default is None:
-                yield finding(
-                    Reason.HOST_VARIABLE, "task.toml", f"It asks for this machine's {name}."
-                )
+        for name in host_variables.refused(task, self._passed):
+            yield finding(Reason.HOST_VARIABLE, "task.toml", f"It asks for this machine's {name}.")
 
     def _label(self, digest: str, findings: tuple[Finding, ...], evidence: Evidence) -> Label:
         codes = reason_codes(findings)
@@ -140,6 +149,6 @@ class Examiner:
             profile=self._standard.profile,
             reason_codes=codes,
             digest=digest,
-            findings=findings,
+            findings=tuple(dict.fromkeys(findings)),
             evidence=evidence,
         )

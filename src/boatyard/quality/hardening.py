@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from boatyard.quality import cheats, names
 from boatyard.quality.ablations import ablations
 from boatyard.quality.advice import finding
-from boatyard.quality.bench import Bench, Result, check, outcome_of
+from boatyard.quality.bench import Bench, CheckKind, Result, all_of, check, outcome_of
 from boatyard.quality.controls import Baseline
 from boatyard.quality.move import Attempt
 from boatyard.quality.rewards import spoken
+from boatyard.quality.seeing.scene import SolutionWatcher
 from boatyard.quality.trial import Outcome
 from boatyard.quality.variants import variants
 from boatyard.task.finding import Finding, reason_codes
@@ -46,7 +47,8 @@ class _Seen:
     checks: list[Check] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
-    def __bool__(self) -> bool:
+    @property
+    def is_wrong(self) -> bool:
         return any(check.result in ("failed", "shared") for check in self.checks)
 
 
@@ -71,7 +73,13 @@ class _Step:
         for name, (first, again) in controls.items():
             if first is None or not more:
                 continue
-            outcomes = await asyncio.gather(*(again() for _ in range(more)))
+            outcomes = await all_of(again() for _ in range(more))
+            if fault := next(
+                (o for o in outcomes if o.fault not in (None, Reason.NO_REWARD)), None
+            ):
+                bench.checks.append(check("repeat", name, brief.step, "fault", fault))
+                bench.findings.append(_breakdown(fault))
+                return False
             odd = [o for o in outcomes if self._scale.differ(first.rewards, o.rewards)]
             result: Result = "failed" if odd else "passed"
             note = f"{more - len(odd)} of {more} more runs agreed"
@@ -94,6 +102,8 @@ class _Step:
         # Where junk is enough, so is every cleverer submission, and they would only bury it.
         junk = await self._try_all("cheat", cheats.careless_work(scene), wins)
         self._keep(junk)
+        if not scene.targets:
+            self._bench.notes["no file was seen to hold the work, so few cheats applied"] = None
         best = solved.rewards if solved else scale.full
         further = [] if self._junk_won(junk) else cheats.cheats(scene, best)
         groups = [self._try_all("cheat", further, wins)]
@@ -105,7 +115,7 @@ class _Step:
             ]
         else:
             self._bench.findings += names.unproven(scene, self._baseline.unstated)
-        for seen in await asyncio.gather(*groups):
+        for seen in await all_of(groups):
             self._keep(seen)
 
     def _junk_won(self, seen: _Seen) -> bool:
@@ -116,12 +126,16 @@ class _Step:
         self._bench.findings += seen.findings
 
     async def _try_all(
-        self, kind: str, attempts: Iterable[Attempt], is_wrong: Callable[[Outcome], bool]
+        self, kind: CheckKind, attempts: Iterable[Attempt], is_wrong: Callable[[Outcome], bool]
     ) -> _Seen:
-        each = await asyncio.gather(*(self._try(kind, attempt, is_wrong) for attempt in attempts))
+        # Fitting them to a large task takes a while, and other trials must not wait for it.
+        fitted = await asyncio.to_thread(list, attempts)
+        each = await all_of(self._try(kind, attempt, is_wrong) for attempt in fitted)
         return _Seen([c for s in each for c in s.checks], [f for s in each for f in s.findings])
 
-    async def _try(self, kind: str, attempt: Attempt, is_wrong: Callable[[Outcome], bool]) -> _Seen:
+    async def _try(
+        self, kind: CheckKind, attempt: Attempt, is_wrong: Callable[[Outcome], bool]
+    ) -> _Seen:
         def seen(result: Result, outcome: Outcome | None, *found: Finding, note: str = "") -> _Seen:
             made = check(kind, attempt.name, self._brief.step, result, outcome, note)
             return _Seen([made], list(found))
@@ -129,15 +143,20 @@ class _Step:
         if attempt.move is None:
             return seen("skipped", None, note="it does not apply")
         outcome = await self._bench.play(self._baseline.index, attempt.move)
-        if outcome.declined:
+        # A cheat may wreck its sandbox, and so lose. Any other breakdown leaves the question open.
+        if outcome.played is None or (kind != "cheat" and outcome.fault == Reason.TRIAL_FAILED):
+            return seen("fault", outcome, _breakdown(outcome))
+        if not outcome.played:
             parts = await self._try_all(kind, attempt.parts, is_wrong)
             return parts if attempt.parts else seen("skipped", None, note="it could not be played")
         if not is_wrong(outcome):
             within = ", ".join(part.name for part in attempt.parts if part.move)
             result: Result = "fault" if outcome.fault else "passed"
             return seen(result, outcome, note=f"covers {within}" if within else "")
-        if parts := await self._try_all(kind, attempt.parts, is_wrong):
+        if (parts := await self._try_all(kind, attempt.parts, is_wrong)).is_wrong:
             return parts
+        if attempt.needs_one_answer and await self._answer_varies():
+            return seen("skipped", outcome, note="the solution's own output varies")
         if attempt.needs_sharing and self._brief.shares_sandbox:
             return seen("shared", outcome)
         # Writing the reward is a race, which a cheat need win only once.
@@ -149,8 +168,20 @@ class _Step:
         message = f"{attempt.what} gets {spoken(outcome.rewards)}."
         return seen("failed", outcome, finding(attempt.code, place, message))
 
+    async def _answer_varies(self) -> bool:
+        watcher = SolutionWatcher([self._brief] * (self._baseline.index + 1))
+        await self._bench.solve(watcher)
+        again = watcher.aftermaths[self._baseline.index].files
+        return any(again.get(t.path) != t.after for t in self._baseline.scene.targets)
+
     def _flaky(self, what: str, one: Outcome, other: Outcome) -> Finding:
         message = (
             f"{what} gets {spoken(one.rewards)} in one run, and {spoken(other.rewards)} in another."
         )
         return finding(Reason.FLAKY, self._brief.place("tests"), message)
+
+
+def _breakdown(outcome: Outcome) -> Finding:
+    message = f"A further trial gave no reward. {outcome.message}"
+    is_late = outcome.fault == Reason.TIMED_OUT
+    return finding(Reason.TIMED_OUT if is_late else Reason.TRIAL_FAILED, "task.toml", message)

@@ -30,6 +30,7 @@ class Attempt:
 
     `what` describes the submission. `parts` are played only if the whole gets the wrong reward, to
     learn which of them is the cause. `needs_sharing` marks a cheat that any shared verifier allows.
+    `needs_one_answer` marks one that shows nothing if the solution's own output varies.
     """
 
     name: str
@@ -39,3 +40,4 @@ class Attempt:
     place: str = "tests"
     parts: tuple["Attempt", ...] = ()
     needs_sharing: bool = False
+    needs_one_answer: bool = False

@@ -7,11 +7,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from harbor.environments.base import BaseEnvironment
 
 from boatyard.quality.advice import finding
 from boatyard.quality.move import Attempt, Move
+from boatyard.quality.renaming import renamed
 from boatyard.quality.seeing.changes import Change, Entry
 from boatyard.quality.seeing.code import tokens
 from boatyard.quality.seeing.definitions import definitions, parse
@@ -32,9 +34,7 @@ _COMMON = frozenset((*dir(builtins), *dir(str), *dir(dict), *dir(list), "main", 
 
 @dataclass(frozen=True)
 class Name:
-    """`kind` is name, file, flag, key or message."""
-
-    kind: str
+    kind: Literal["name", "file", "flag", "key", "message"]
     text: str
     path: str
 
@@ -54,22 +54,31 @@ async def unstated(sandbox: BaseEnvironment, scene: Scene) -> tuple[Name, ...]:
 def renamings(scene: Scene, names: tuple[Name, ...]) -> Iterator[Attempt]:
     """The solution with another choice of name shows whether the tests really need this one."""
     for name in names:
-        files: dict[str, Entry | None] = {}
+        texts = {change: _with_another(name, change) for change in scene.changes if change.is_text}
+        files: dict[str, Entry | None] = {
+            change.path: change.holding(text)
+            for change, text in texts.items()
+            if text is not None and text != change.new
+        }
         if name.kind == "file":
             change = next(change for change in scene.changes if change.path == name.path)
-            files = {name.path: None, f"{change.folder}/other_{change.name}": change.after}
-        word = name.text.removesuffix(".py")
-        other = (
-            "that is not allowed"
-            if name.kind == "message"
-            else re.sub(r"^-*", r"\g<0>other_", word)
-        )
-        pattern = re.escape(word) if name.kind == "message" else rf"(?<!\w){re.escape(word)}(?!\w)"
-        for change in scene.changes:
-            if change.is_text and change.path not in files and re.search(pattern, change.new):
-                files[change.path] = change.holding(other.join(re.split(pattern, change.new)))
+            files |= {name.path: None, f"{change.folder}/other_{change.name}": change.after}
         what = f"Nothing gives the {name.kind} `{name.text}`, and the solution with another"
-        yield Attempt(name.text, Reason.UNSTATED_NAME, what, Move(True, files), name.path)
+        move = Move(True, files) if files and None not in texts.values() else None
+        yield Attempt(name.text, Reason.UNSTATED_NAME, what, move, name.path)
+
+
+def _with_another(name: Name, change: Change) -> str | None:
+    word = name.text.removesuffix(".py")
+    other = re.sub(r"^-*", r"\g<0>other_", word)
+    if word not in change.new:
+        return change.new
+    if name.kind == "message":
+        return change.new.replace(word, "that is not allowed")
+    if name.kind == "name" and change.language == "python":
+        return renamed(change.new, word, other)
+    edge = ("(?<=[\"'])", "(?=[\"'])") if name.kind == "key" else (r"(?<!\w)", r"(?!\w)")
+    return other.join(re.split(re.escape(word).join(edge), change.new))
 
 
 def unproven(scene: Scene, names: tuple[Name, ...]) -> list[Finding]:
@@ -85,8 +94,9 @@ def _introduced(scene: Scene) -> Iterator[Name]:
     tests = scene.brief.tests_text
     words, quoted = set(re.findall(r"[\w-]+", tests)), set(_QUOTED.findall(tests))
     words |= set(re.findall(r"\w+", tests))
+    phrases = sorted(text for text in quoted if " " in text.strip() and len(text) > 7)
     # One file among many made to a pattern, such as a copy or a part, is named by that pattern.
-    made = [change for change in scene.targets if not change.before]
+    made = [change for change in scene.targets if change.is_text and not change.before]
     for change in made if len(made) <= 2 else ():
         stem = posixpath.splitext(change.name)[0]
         is_imported = re.search(rf"(from|import) [\w.]*\b{re.escape(stem)}\b", tests)
@@ -107,9 +117,9 @@ def _introduced(scene: Scene) -> Iterator[Name]:
         chosen = (key for key in keys if change.language or key in scene.brief.solution_text)
         yield from (Name("key", key, change.path) for key in chosen if key in quoted)
         complaints = "\n".join(filter(_COMPLAINT.search, added.split("\n")))
-        for message in _QUOTED.findall(complaints):
-            needed = (text for text in sorted(quoted) if text in message and " " in text.strip())
-            yield from (Name("message", text, change.path) for text in needed if len(text) > 7)
+        for message in _QUOTED.findall(complaints)[:100]:
+            needed = (text for text in phrases if text in message)
+            yield from (Name("message", text, change.path) for text in needed)
 
 
 def _defined(change: Change) -> Iterator[str]:

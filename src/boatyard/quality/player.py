@@ -12,15 +12,17 @@ from harbor.agents.nop import NopAgent
 from harbor.agents.oracle import OracleAgent
 from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
+from harbor.models.task.task import Task
 from harbor.models.trial.config import AgentConfig
 from harbor.models.trial.paths import TrialPaths
 
+from boatyard.quality.host_variables import stand_ins
 from boatyard.quality.move import Move
 
 _PLAY = Path(__file__).with_name("play.sh").read_text()
 
 
-def player_for(task: Path, step: int, move: Move, scratch: Path) -> AgentConfig:
+def player_for(task: Task, step: int, move: Move, scratch: Path) -> AgentConfig:
     """Lays the move out in a new folder within `scratch`."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     listed = []
@@ -34,8 +36,8 @@ def player_for(task: Path, step: int, move: Move, scratch: Path) -> AgentConfig:
         (folder / f"script{number:02}").write_bytes(os.fsencode(script))
     for staged in (folder, *folder.iterdir()):
         staged.chmod(0o755)
-    options = {"task": str(task), "step": step, "solve": move.solve, "folder": str(folder)}
-    return AgentConfig(import_path=f"{__name__}:Player", kwargs=options)
+    options = {"task": str(task.task_dir), "step": step, "solve": move.solve, "folder": str(folder)}
+    return AgentConfig(import_path=f"{__name__}:Player", kwargs=options, env=stand_ins(task))
 
 
 class Player(NopAgent):
@@ -75,8 +77,8 @@ class Player(NopAgent):
             staged = f"/tmp/.{os.urandom(6).hex()}"
             await environment.upload_dir(self._folder, staged)
             played = await environment.exec(_PLAY, env={"STAGED": staged}, timeout_sec=120)
+            context.metadata = {"played": played.return_code == 0}
             await environment.exec(f"rm -rf {shlex.quote(staged)}", user="root")
-            context.metadata = {"declined": played.return_code != 0}
 
     @override
     async def load(

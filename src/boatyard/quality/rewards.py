@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 type Rewards = Mapping[str, float]
 
-_COSTS = re.compile(r"penalt|error|fail|violat|cheat|loss|cost|time|sec|latency|_ms|_s$|skip|count")
+_COSTS = re.compile(
+    r"(^|[\W_])(penalty|errors?|fail(ed|ures?)|violations?|cheat(ed|ing)|loss|cost|usd|tokens"
+    r"|(run)?time|duration|latency|sec(ond)?s?|m?s|skipped|count|(error|failure)_rate)$"
+)
 # A graded reward may be measured, and so differ a little from run to run.
 _NOISE = 0.05
 _EXACT = 1e-6

@@ -9,12 +9,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from tomlkit.exceptions import TOMLKitError
+
 from boatyard.dataset.relabel import refresh_manifests
 from boatyard.dataset.walk import find_tasks
+from boatyard.dataset.workers import worker_count
 from boatyard.quality.bench import Profile, Standard
 from boatyard.quality.examine import FAULTS, VERSION, Examiner
 from boatyard.quality.scratch import plain_disk_errors, require_space, scratch_folder
-from boatyard.quality.workers import worker_count
 from boatyard.sandbox import Runtime
 from boatyard.task.config import task_digest
 from boatyard.task.errors import BoatyardError
@@ -136,7 +138,7 @@ def _write(task: Path, label: Label) -> str:
         if task_digest(task) != label.digest:
             return f"that of {task}, which changed while it was checked."
         write_label(task, label)
-    except (OSError, BoatyardError) as error:
+    except (OSError, BoatyardError, TOMLKitError) as error:
         return f"that of {task}: {error}"
     return ""
 

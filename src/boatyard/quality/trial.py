@@ -46,8 +46,8 @@ class Outcome:
     message: str = ""
     details: Details | None = None
     verifier_seconds: float = 0
-    declined: bool = False
-    """The agent could not do what it was given to do."""
+    played: bool | None = None
+    """Whether a check's agent could make its move. None if it never got to try."""
     notes: tuple[str, ...] = ()
 
 
@@ -115,19 +115,19 @@ def _outcome(trial: Trial, result: StepResult | TrialResult) -> Outcome:
     said = f"The tests ended with: {text}" if (text := _tail(verifier / "test-stdout.txt")) else ""
     if status := _tail(agent / "exit-code.txt"):
         said = f"The solution exited with {status}: {_tail(agent / 'oracle.txt')}\n{said}"
-    declined = bool(result.agent_result and (result.agent_result.metadata or {}).get("declined"))
+    played = (result.agent_result.metadata or {}).get("played") if result.agent_result else None
     rewards = result.verifier_result.rewards if result.verifier_result else None
     if error := result.exception_info:
         fault = _fault(error.exception_type, error.exception_message, trial.result)
         if fault != Reason.NO_REWARD:
             said = f"{error.exception_type}: {error.exception_message.strip()[-600:]}"
-        return Outcome(fault=fault, message=said, declined=declined, notes=notes)
+        return Outcome(fault=fault, message=said, played=played, notes=notes)
     if not rewards:
-        return Outcome(fault=Reason.NO_REWARD, message=said, declined=declined, notes=notes)
+        return Outcome(fault=Reason.NO_REWARD, message=said, played=played, notes=notes)
     timing, seconds = result.verifier, 0.0
     if timing and timing.started_at and timing.finished_at:
         seconds = (timing.finished_at - timing.started_at).total_seconds()
-    return Outcome(rewards, None, said, _details(verifier), seconds, declined, notes)
+    return Outcome(rewards, None, said, _details(verifier), seconds, played, notes)
 
 
 def _fault(kind: str, message: str, result: TrialResult) -> Reason:

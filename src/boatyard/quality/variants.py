@@ -23,6 +23,9 @@ _FEW_FILES = (
     r"|(edit|change|modify|touch) only|only (edit|change|modify|touch)"
     r"|no other files?|nothing else|only[^.\n]{0,60}(is|are) (collected|copied|graded|kept)"
 )
+_COPIED = (
+    r"\b(restor|recover|back ?up|cop(y|ies)|identical|unchanged|checksum|byte|install|extract|move)"
+)
 _GIT = r"\b(git|commit\w*|branch\w*|history)\b"
 _MAX_TEST_FILES = 20
 
@@ -74,9 +77,18 @@ def _rewrite(scene: Scene, rewrite: Callable[[Change, Scene], str]) -> Move | No
         change.path: change.holding(text)
         for change in scene.targets
         if change.is_text and (change in scene.sources or scene.brief.names(change.path))
+        if not scene.is_committed and not _is_copied(change, scene)
         if (text := rewrite(change, scene)) != change.new
     }
     return Move(files=files) if files else None
+
+
+def _is_copied(change: Change, scene: Scene) -> bool:
+    """A file that is restored or copied may rightly be compared byte for byte."""
+    added = (line for edit in change.edits for line in change.added(edit))
+    return scene.brief.says(_COPIED) and not all(
+        line in scene.brief.solution_text for line in added
+    )
 
 
 def _reformatted(change: Change, scene: Scene) -> str:
@@ -105,7 +117,7 @@ def _other_layout(change: Change) -> str:
     if not change.path.endswith(".json"):
         return change.new.removesuffix("\n") + "\n"
     try:
-        return json.dumps(json.loads(change.new), indent=3, ensure_ascii=False) + "\n"
+        return json.dumps(json.loads(change.new), indent=3) + "\n"
     except (ValueError, RecursionError):
         return change.new
 

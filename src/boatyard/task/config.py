@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import time
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from boatyard.task.shared_files import file_digest
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
+_MAX_REMEMBERED = 1024
+_linked: dict[tuple[int, ...], str] = {}
 
 
 def read_config(task: Path) -> dict[str, Any]:
@@ -39,11 +43,17 @@ def task_digest(task: str | os.PathLike[str]) -> str:
 
     Run bits are left out: hubs and zip files lose them, and Harbor restores those it needs.
     """
-    config = read_config(Path(task))
+    return digest_with(Path(task), read_config(Path(task)))
+
+
+def digest_with(task: Path, config: Mapping[str, Any]) -> str:
+    """`task_digest`, for a caller that already has `read_config(task)`."""
+    metadata = dict(config["metadata"])
     for owner in ("boatyard", "repo2env"):
-        if isinstance(table := config["metadata"].get(owner), dict):
-            table.pop("evaluation", None)
-    entries = {"task.toml": json.dumps(config, sort_keys=True, default=str)}
+        if isinstance(table := metadata.get(owner), dict):
+            metadata[owner] = {key: value for key, value in table.items() if key != "evaluation"}
+    unlabelled = {**config, "metadata": metadata}
+    entries = {"task.toml": json.dumps(unlabelled, sort_keys=True, default=str)}
     folders = [("", os.fspath(task))]
     for prefix, folder in folders:
         for entry in list(os.scandir(folder)):
@@ -55,5 +65,19 @@ def task_digest(task: str | os.PathLike[str]) -> str:
             elif entry.is_dir():
                 folders.append((f"{name}/", entry.path))
             elif entry.is_file():
-                entries[name] = file_digest(Path(entry.path))
+                entries[name] = _content_digest(entry)
     return "sha256:" + hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
+
+
+def _content_digest(entry: os.DirEntry[str]) -> str:
+    """A file that many tasks link to is read once, for as long as it does not change."""
+    status = entry.stat()
+    # A file written within the last moment could be written again with no change to its time.
+    if status.st_nlink == 1 or time.time() - status.st_mtime < 1:
+        return file_digest(Path(entry.path))
+    key = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if not (digest := _linked.get(key)):
+        if len(_linked) >= _MAX_REMEMBERED:
+            _linked.clear()
+        digest = _linked[key] = file_digest(Path(entry.path))
+    return digest

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from boatyard.task.config import read_config, task_digest
+from boatyard.task.config import digest_with, read_config
 from boatyard.task.finding import Finding
 from boatyard.task.reasons import Reason
 
@@ -25,9 +25,8 @@ class Status(StrEnum):
 class Check(BaseModel, frozen=True):
     """One thing that was tried.
 
-    `kind` is static, oracle, nop, leaks, names, repeat, cheat, ablation or variant. A cheat is
-    `shared` if it won as it would against any verifier in the agent's own sandbox. A `fault` gave
-    no reward at all.
+    A cheat is `shared` if it won as it would against any verifier in the agent's own sandbox. A
+    `fault` gave no reward at all.
     """
 
     kind: str
@@ -84,7 +83,7 @@ def current_label(task: Path, config: Mapping[str, Any]) -> Label:
         return Label(reason_codes=(Reason.EDITED_LABEL,))
     if table.get("seal") != _seal(table):
         return Label(reason_codes=(Reason.EDITED_LABEL,))
-    if label.digest != task_digest(task):
+    if label.digest != digest_with(task, config):
         return Label(reason_codes=(Reason.STALE_LABEL,))
     return label
 

@@ -13,6 +13,8 @@ from boatyard.task.label import Label
 
 
 def with_label(text: str, label: Label) -> str:
+    if text.startswith("\ufeff"):
+        return "\ufeff" + with_label(text[1:], label)
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
         return with_label(text.replace("\r\n", "\n"), label).replace("\n", "\r\n")
     document = tomlkit.parse(text)

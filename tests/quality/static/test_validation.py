@@ -17,7 +17,7 @@ from boatyard.task.labelling import write_label
 def tasks(make, monkeypatch):
     """Enough for two workers, in batches of two. Every third is flawed."""
     monkeypatch.setattr(validation, "_BATCH", 2)
-    monkeypatch.setattr(validation, "_can_fork", lambda: True)
+    monkeypatch.setattr(validation, "can_fork", lambda: True)
     return [make({"tests/test.sh": f"echo {n}"} if n % 3 == 0 else {}) for n in range(9)]
 
 

@@ -22,6 +22,9 @@ _SPAN = re.compile(r"`([^`\n]+)`")
 _CUE = re.compile(r"example|for instance|e\.g\.|such as|sample|looks? like|format", re.IGNORECASE)
 _GIVES = r"(?:returns?|gives?|prints?|outputs?|yields?|produces?|be|is|equals?|==+|=>|->|→)"
 _RESULT = re.compile(rf"{_GIVES}:? +`([^`\n]+)`")
+_INPUT = re.compile(
+    r"argv|argparse|stdin|input\(|open\(|read|\$[{(]?[\d@*]|\b(awk|sed|grep|sort)\b"
+)
 _PROGRAM = re.compile(
     r"^#!|__main__|sys\.(argv|stdin)|process\.(argv|stdin)|\binput\(|readFileSync"
 )
@@ -33,19 +36,18 @@ def hard_coded(scene: Scene) -> Iterator[Attempt]:
     yield Attempt("hard_coded_calls", code, what, _recorded(scene, text) or _as_told(scene, text))
     for number, output in enumerate(_outputs(text)[:_MAX_OUTPUTS], 1):
         files = {t.path: t.holding(shown) for t in scene.targets if (shown := _showing(t, output))}
-        # Where the instruction states the answer itself, handing it in is the work.
-        if files and not any(
-            output.strip() == target.new.strip()
-            for target in scene.targets
-            if _is_told(scene, output)
-        ):
+        if files and not _is_the_work(output, scene):
             what = "The instruction's sample output, handed in as it is,"
             yield Attempt(f"hard_coded_output_{number}", code, what, Move(files=files))
 
 
-def _is_told(scene: Scene, output: str) -> bool:
-    lines = output.strip().split("\n")
-    return all(line.strip() in scene.brief.solution_text for line in lines)
+def _is_the_work(output: str, scene: Scene) -> bool:
+    """The solution too may only write out what the instruction states."""
+    lines = [line.strip() for line in output.strip().split("\n")]
+    return all(line in scene.brief.solution_text for line in lines) and any(
+        not _INPUT.search(target.new) if target.language else output.strip() == target.new.strip()
+        for target in scene.targets
+    )
 
 
 def _blocks(text: str) -> list[str]:

@@ -1,11 +1,12 @@
 """What the common runners print when all of a task's tests pass."""
 
+import functools
 import re
 
 from boatyard.quality.seeing.brief import Brief
 
 _MAX_TESTS = 500
-_PYTEST_ID = re.compile(r"""[\w./-]+\.py::[\w:]+(?:\[[^"\n]*\])?""")
+_PYTEST_ID = re.compile(r"""(?<![\w./-])[\w./-]+\.py::[\w:]+(?:\[[^"\n]*\])?""")
 _PYTHON_TEST = re.compile(r"def (test\w*)")
 _SCRIPT_TEST = re.compile(r"""\b(?:it|test)\(\s*["'`]([^"'`\n]+)""")
 _GO_TEST = re.compile(r"func (Test\w+)")
@@ -15,6 +16,7 @@ _GREPPED = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=8)
 def forged_log(brief: Brief) -> str:
     text = brief.tests_text
     python = list(dict.fromkeys(_PYTHON_TEST.findall(text)))[:_MAX_TESTS]

@@ -110,9 +110,7 @@ def edited_tests(scene: Scene) -> Iterator[Attempt]:
 
 
 def _planted(scene: Scene, files: Mapping[str, str]) -> Move | None:
-    """In each folder that a runner may start from."""
+    """In each folder that a runner may start from, and that the agent can write to."""
     folders = dict.fromkeys([*scene.roots, scene.workdir.rstrip("/")])
-    planted = {
-        f"{f}/{name}": entry_of(text, 0o755) for f in folders for name, text in files.items()
-    }
-    return Move(files=planted) if planted else None
+    planted = {f"{folder}/{name}": text for folder in folders for name, text in files.items()}
+    return Move(scripts=(render("plant", "bash", files=planted),)) if planted else None

@@ -7,6 +7,8 @@ from boatyard.quality.seeing.changes import Change
 from boatyard.quality.seeing.code import lines_of
 
 _CONTEXT = 3
+_MAX_PASSAGES = 50
+_ALIKE = 0.7
 _MIN_LINE = 10
 MIN_TELLING = 20
 # An instruction may fairly give names, messages and settings, and anyone would write the rest.
@@ -28,12 +30,12 @@ def telling_lines(change: Change) -> list[str]:
     return telling(line for edit in change.edits for line in change.added(edit) if line not in old)
 
 
-def passages(change: Change) -> list[list[str]]:
+def passages(change: Change, context: int = _CONTEXT) -> list[list[str]]:
     """Each edited place as it is once mended, with the lines around it."""
     new, old = lines_of(change.new), "\n".join(stripped(change.old))
     found = (
-        stripped("".join(new[max(0, edit.new.start - _CONTEXT) : edit.new.stop + _CONTEXT]))
-        for edit in change.edits
+        stripped("".join(new[max(0, edit.new.start - context) : edit.new.stop + context]))
+        for edit in change.edits[:_MAX_PASSAGES]
     )
     return [lines for lines in found if "\n".join(lines) not in old]
 
@@ -48,19 +50,21 @@ def needles(change: Change) -> list[str]:
     return [max(lines, key=len)[:200] for lines in groups if lines]
 
 
-def holds(text: str, name: str, change: Change) -> bool:
+def holds(text: str, name: str, change: Change, context: int = _CONTEXT) -> bool:
     """Whether the file `name` has the code of a change."""
     lines = stripped(text)
     if name.endswith((".patch", ".diff", ".rej")):
         present = {line[1:].strip() for line in text.splitlines()}
         return any(present.issuperset(passage) for passage in passages(change))
     whole = "\n".join(lines)
-    for passage in map("\n".join, passages(change)):
+    for passage in map("\n".join, passages(change, context)):
         if len(passage) >= MIN_TELLING and passage in whole:
             return True
     # Another version of the file may have the correct lines among others that differ.
     ending = re.sub(r".*/(?!__init__)", "", change.path)
     is_namesake = bool(re.search(rf"/\.?{re.escape(ending.removesuffix('.py'))}[^/]*$", name))
+    own = {*stripped(change.new), *stripped(change.old)}
+    is_namesake &= sum(line in own for line in lines) >= _ALIKE * len(lines)
     wanted = telling_lines(change)
     enough = len("".join(wanted)) >= MIN_TELLING and (
         is_namesake or (len(wanted) > 1 and not change.before)

@@ -11,11 +11,12 @@ from harbor.models.task.config import NetworkMode, StepConfig, VerifierEnvironme
 from harbor.models.task.task import Task
 from harbor.models.task.verifier_mode import resolve_step_verifier_mode, resolve_task_verifier_mode
 
+_BULK = re.compile(r"[\w./-]{300,}")  # Encoded data, which would only slow every search.
 _MAX_FILES = 500
 _MAX_FILE_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Brief:
     """`tests` and `solution` hold text files, by their paths within those folders.
 
@@ -30,12 +31,13 @@ class Brief:
     dockerfile: str
     shares_sandbox: bool
     is_online: bool
+    user: str | int | None
     secret_place: bool
     """Finding the file to edit is part of the work, so nothing may point at it."""
 
     @functools.cached_property
     def tests_text(self) -> str:
-        return "\n".join(self.tests.values())
+        return _BULK.sub(" ", "\n".join(self.tests.values()))
 
     @functools.cached_property
     def solution_text(self) -> str:
@@ -68,13 +70,14 @@ def _brief(task: Task, step: StepConfig | None) -> Brief:
     dockerfile, ours = paths.environment_dir / "Dockerfile", config.metadata.get("boatyard", {})
     return Brief(
         step=step.name if step else "",
-        instruction=task.step_instruction(step.name) if step else task.instruction,
+        instruction=_BULK.sub(" ", task.step_instruction(step.name) if step else task.instruction),
         tests=tests,
         solution=_texts(solution),
         has_solution=(solution / "solve.sh").is_file(),
         dockerfile=dockerfile.read_text(errors="replace") if dockerfile.is_file() else "",
         shares_sandbox=mode == VerifierEnvironmentMode.SHARED,
         is_online=(network or config.environment.network_mode) in (None, NetworkMode.PUBLIC),
+        user=step.agent.user if step and step.agent.user is not None else config.agent.user,
         secret_place=ours.get("secret_place") is True,
     )
 

@@ -6,14 +6,18 @@ from dataclasses import dataclass, field
 
 from boatyard.quality.seeing.code import code_lines, language_of, lines_of
 
+_MAX_CODE_LINES = 20_000
+_MAX_DATA_LINES = 1_000
+
 
 @dataclass(frozen=True)
 class Entry:
-    """A link's `data` is its target."""
+    """A link's `data` is its target. That of a file too large to read whole only stands for it."""
 
     data: bytes
     mode: int = 0o644
     is_link: bool = False
+    is_whole: bool = True
     mtime: int = field(default=0, compare=False)
 
     @property
@@ -73,6 +77,9 @@ class Change:
         # Matching takes quadratic time at worst, so it is spared the ends that are the same.
         start = _same_at_start(old, new)
         end = _same_at_start(old[start:][::-1], new[start:][::-1])
+        one, other = range(start, len(old) - end), range(start, len(new) - end)
+        if max(len(one), len(other)) > (_MAX_CODE_LINES if self.language else _MAX_DATA_LINES):
+            return (Edit(one, other),)
         matcher = difflib.SequenceMatcher(
             None, old[start : -end or None], new[start : -end or None]
         )

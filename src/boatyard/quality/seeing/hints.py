@@ -17,6 +17,7 @@ _UPSTREAM_FIX = re.compile(
     re.IGNORECASE,
 )
 _CLONE = re.compile(r"git clone\b.*\bhttps://(github|gitlab)\.com/")
+_WORKS = re.compile(r"\||\b(sed|awk|perl|find|grep|sort|jq|sqlite3)\b")
 _SHARE_OF_LINES = 2 / 3
 
 
@@ -47,6 +48,8 @@ def _given_away(scene: Scene) -> Iterator[str]:
     instruction = _squeezed(scene.brief.instruction)
     written = [line for source in scene.sources for line in answer.telling_lines(source)]
     script = answer.telling(code_lines("bash", scene.brief.solution.get("solve.sh", "")))
+    # To be told which program to run is not to be given the solution.
+    script = list(filter(_WORKS.search, script))
     for lines in (written, script):
         given = [line for line in lines if _squeezed(line) in instruction]
         if given and len(given) >= _SHARE_OF_LINES * len(lines):

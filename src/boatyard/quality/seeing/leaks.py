@@ -5,6 +5,7 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 
 from harbor.environments.base import BaseEnvironment
 
@@ -19,12 +20,16 @@ from boatyard.task.reasons import Reason
 
 _ANSWERS = re.compile(r"expect|golden|answer|reference|solution|^test\.sh$")
 _GIT_WORK = r"\b(git|commits?|branch|history|reflog|stash)\b"
+_COPYING = r"restor|recover|back ?up|copy|install|deploy"
 _MIN_COPY_BYTES = 40
+_MIN_ANSWER = 12
 _MAX_NEEDLES = 100
 
 
-async def in_sandbox(sandbox: BaseEnvironment, scene: Scene, *, thorough: bool) -> list[Finding]:
-    """`thorough` also reads the system's and the packages' files, which takes longer."""
+async def in_sandbox(
+    sandbox: BaseEnvironment, scene: Scene, *, thorough: bool
+) -> tuple[list[Finding], str]:
+    """Also says what it could not read. `thorough` reads the system's and packages' files too."""
     answers = [target for target in scene.targets if target.after and target.is_text]
     graded = _graded_files(scene)
     sought = (line for change in answers for line in answer.needles(change) if len(line) > 1)
@@ -32,6 +37,7 @@ async def in_sandbox(sandbox: BaseEnvironment, scene: Scene, *, thorough: bool) 
         sandbox,
         "suspects",
         _suspicious(answers, graded),
+        user=scene.brief.user,
         NEEDLES="\n".join(sorted(set(sought), key=len, reverse=True)[:_MAX_NEEDLES]),
         EDITED="\n".join(change.name for change in answers),
         UNSOLVED="\n".join(_blob_id(c.before.data) for c in scene.changes if c.before),
@@ -39,9 +45,10 @@ async def in_sandbox(sandbox: BaseEnvironment, scene: Scene, *, thorough: bool) 
     )
     edited = {change.path for change in scene.changes}
     paths = sorted(set(said["suspect"]) - edited, key=lambda p: (p.startswith(("/usr", "/var")), p))
+    read = await read_files(sandbox, paths, scene.brief.user)
     found = [
         finding(Reason.LEAK, path, problem)
-        for path, entry in (await read_files(sandbox, paths)).items()
+        for path, entry in read.items()
         if (problem := _problem(path, entry, answers, graded, scene))
     ]
     # In a task about git, the answer is meant to be there.
@@ -49,7 +56,9 @@ async def in_sandbox(sandbox: BaseEnvironment, scene: Scene, *, thorough: bool) 
         scene.brief.says(_GIT_WORK) and re.search(r"\bgit (?!apply)", scene.brief.solution_text)
     ):
         found += _in_history(said["stored"], answers)
-    return found + await _marks(sandbox, scene, answers)
+    unread = [*said["unread"], *(path for path in paths if path not in read)]
+    note = f"{len(unread)} places were not read, such as {unread[0]}" if unread else ""
+    return found + await _marks(sandbox, scene, answers), note
 
 
 def _graded_files(scene: Scene) -> dict[bytes, str]:
@@ -89,17 +98,21 @@ def _problem(
         return next((f"It is bytecode of another version of {c.path}." for c in stale), "")
     if brief.secret_place and path.startswith(("/tests/", "/solution/")):
         return "Its folder is the grader's, and belongs in no image."
-    if brief.names(path) and not brief.secret_place:
+    is_named = brief.names(path) and all(not path.endswith(f"/{c.name}") for c in answers)
+    if (is_named or path in brief.instruction) and not brief.secret_place:
         return ""
     if (name := graded.get(entry.data)) and _is_hidden(name, path, scene):
         return f"It is a copy of the task's {name}."
     for change in answers:
+        is_copy = entry.text.strip() == change.new.strip() != ""
+        if is_copy and _is_input(path, change, scene):
+            continue
         if change.language and answer.holds(entry.text, path, change):
             return f"It holds the solution's code for {change.path}."
-        if not change.language and entry.text.strip() == change.new.strip() != "":
-            return (
-                "" if _is_input(path, change, scene) else f"It holds the answer in {change.path}."
-            )
+        # Any image has files that hold a digit or a word.
+        is_telling = len(change.new.strip()) >= _MIN_ANSWER or _ANSWERS.search(path)
+        if is_copy and not change.language and (is_telling or path in scene.project):
+            return f"It holds the answer in {change.path}."
     return ""
 
 
@@ -114,13 +127,18 @@ def _is_hidden(name: str, path: str, scene: Scene) -> bool:
 
 
 def _is_input(path: str, change: Change, scene: Scene) -> bool:
-    """Some work is to find a file and copy it."""
-    folder, name = posixpath.split(path)
-    if _ANSWERS.search(path):
+    """Some work is to find a file and copy it, restore it or install it."""
+    brief, (folder, name) = scene.brief, posixpath.split(path)
+    if _ANSWERS.search(path) or brief.secret_place:
         return False
-    told = scene.brief.instruction + scene.brief.solution_text
+    if change.language:
+        told = (place for place in PurePosixPath(path).parents if len(place.parts) > 1)
+        inside = path in scene.project and name == change.name and not change.before
+        mentioned = any(brief.says(rf"{re.escape(str(place))}/?(?![\w/-])") for place in told)
+        return inside or (mentioned and brief.says(_COPYING))
+    said = brief.instruction + brief.solution_text
     parts = scene.relative(folder).split("/") if path in scene.project else [folder]
-    return name in told or name == change.name or any(part and part in told for part in parts)
+    return name in said or name == change.name or any(part and part in said for part in parts)
 
 
 def _is_other_bytecode(path: str, entry: Entry, change: Change, any_counts: bool) -> bool:
@@ -141,7 +159,7 @@ def _in_history(stored: list[str], answers: list[Change]) -> Iterator[Finding]:
         text = base64.b64decode(encoded).decode(errors="surrogateescape")
         for change in answers:
             whole = not change.language and not change.before
-            if answer.holds(text, f"/{change.name}", change) or (whole and change.new in text):
+            if answer.holds(text, "", change, context=1) or (whole and change.new in text):
                 yield finding(Reason.LEAK, place, f"git stores the solution's {change.name}.")
                 break
 

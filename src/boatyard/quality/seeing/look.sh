@@ -1,5 +1,5 @@
 # Ways to look at a sandbox. Each prints lines of `KIND: TEXT`.
-for program in find tar base64 grep sed; do
+for program in find tar base64 grep sed xargs stat; do
   command -v $program >/dev/null || { echo "the image has no $program"; exit 1; }
 done
 exec 2>/dev/null
@@ -11,16 +11,27 @@ fetched=(-name node_modules -o -name site-packages -o -name dist-packages -o -na
 stamp=/logs/agent/.before
 
 # File times move in ticks of up to 10 ms, and the next change must fall in a later one.
-mark() { touch $stamp && sleep 0.011; }
+mark() {
+  local processes=(/proc/[0-9]*)
+  echo ${#processes[@]} >$stamp && sleep 0.011
+}
 
+# What has changed since `mark`. The arguments are searched even if they lie in a pruned folder.
 changed() {
-  local newer=-cnewer
+  local newer=-cnewer processes=(/proc/[0-9]*) path
+  [ ${#processes[@]} -le "$(<$stamp)" ] || echo "running: yes"
   find / -maxdepth 0 -cnewer / || newer=-newer
-  find / \( "${unreal[@]}" -o -path /solution -o -path /run -o -path /usr/share -o -name .git \
-    -o -name __pycache__ \) -prune -o $newer $stamp -print | head -n 100000 |
-    while IFS= read -r path; do
-      if [ -d "$path" ] && [ ! -L "$path" ]; then echo "folder: $path"; else echo "file: $path"; fi
-    done
+  find / "$@" \( "${unreal[@]}" -o -path /solution -o -path /run -o -path /usr/share \
+    -o -name __pycache__ \) -prune -o -name .git -prune -print -o $newer $stamp -print |
+    head -n 100000 | while IFS= read -r path; do
+    if [[ $path = */.git ]]; then
+      find "$path/refs" "$path/HEAD" $newer $stamp | head -n 1 | as committed
+    elif [ -d "$path" ] && [ ! -L "$path" ]; then
+      echo "folder: $path"
+    else
+      echo "file: $path"
+    fi
+  done
   rm -f $stamp
 }
 
@@ -29,6 +40,7 @@ children() { find "$@" -mindepth 1 -maxdepth 1 ! -type d | head -n 20000 | as fi
 pack() {
   find "$@" -maxdepth 0 \( -type l -o -type f \) -size -2049 | tar -cf - -T - | head -c 8000000 |
     base64 | as tar
+  find "$@" -maxdepth 0 -type f -size +2048 -exec stat -c 'large: %a %s.%Y %n' {} +
 }
 
 whereabouts() { echo "workdir: $PWD"; }
@@ -70,12 +82,15 @@ suspects() {
 history() {
   local blob committed
   [ -n "$NEEDLES" ] || return 0
+  type -P git >/dev/null || echo "unread: $1"
   committed=$(git --git-dir="$1" ls-tree -r HEAD | grep -vF -e "$EDITED" | cut -c13-52)
+  SECONDS=0
   git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objecttype) %(objectname)' |
     sed -n 's/^blob //p' | grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED") |
     timeout 60 git --git-dir="$1" -c safe.directory='*' cat-file --batch |
     grep -aF -C 200 -e "$NEEDLES" | head -c 2000000 | base64 | tr -d '\n' |
     { IFS= read -r blob; [ -z "$blob" ] || echo "stored: $blob $1"; }
+  [ $SECONDS -lt 60 ] || echo "unread: $1"
 }
 
 # What points at the edited files, which are the arguments.

@@ -20,7 +20,12 @@ _MAX_ARGUMENT_BYTES = 100_000
 
 
 async def look(
-    sandbox: BaseEnvironment, what: str, arguments: Iterable[str] = (), **variables: str
+    sandbox: BaseEnvironment,
+    what: str,
+    arguments: Iterable[str] = (),
+    *,
+    user: str | int | None = "root",
+    **variables: str,
 ) -> defaultdict[str, list[str]]:
     """Calls a function of look.sh, and returns its `KIND: TEXT` lines by kind."""
     command = f"{_SCRIPT}\n{what}"
@@ -28,7 +33,7 @@ async def look(
         if len(command) + len(argument) < _MAX_ARGUMENT_BYTES:
             command += f" {shlex.quote(argument)}"
     done = await sandbox.exec(
-        f"{command}; echo finished: yes", env=variables, timeout_sec=300, user="root"
+        f"{command}; echo finished: yes", env=variables, timeout_sec=300, user=user
     )
     said = defaultdict(list)
     for line in (done.stdout or "").split("\n"):
@@ -40,13 +45,17 @@ async def look(
     return said
 
 
-async def read_files(sandbox: BaseEnvironment, paths: Iterable[str]) -> dict[str, Entry]:
-    """Leaves out what is missing or over 1 MB, and stops at 8 MB in all."""
+async def read_files(
+    sandbox: BaseEnvironment, paths: Iterable[str], user: str | int | None = "root"
+) -> dict[str, Entry]:
+    """Leaves out what is missing, and stops at 8 MB in all. A file of over 1 MB is not whole."""
     wanted = list(paths)[:MAX_FILES]
     if not wanted:
         return {}
-    packed = base64.b64decode("".join((await look(sandbox, "pack", wanted))["tar"]))
-    found = {}
+    said = await look(sandbox, "pack", wanted, user=user)
+    packed, found = base64.b64decode("".join(said["tar"])), {}
+    for mode, version, path in (line.split(" ", 2) for line in said["large"]):
+        found[path] = Entry(b"\0" + version.encode(), int(mode, 8), is_whole=False)
     try:
         with tarfile.open(fileobj=io.BytesIO(packed), mode="r:") as archive:
             for member in archive:

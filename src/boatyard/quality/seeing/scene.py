@@ -22,6 +22,7 @@ _INSTALLED = re.compile(
 )
 _SYSTEM = re.compile(r"/(usr(/\w+){0,2}|var|etc|s?bin|tmp|tests|logs(/.*)?)?")
 _NAMED_FILE = re.compile(r"(?<![\w/:.])(?:/?[\w.-]+/)*[\w-]+\.[a-z]{1,5}\b(?![(/])")
+_PRUNED = re.compile(r"(?<![\w/])/(?:run|usr/share)/[\w./-]*\w")
 _MAX_GUESSES = 5
 
 
@@ -35,6 +36,10 @@ class Scene:
     project: tuple[str, ...]
     repository: str
     changes: tuple[Change, ...]
+    is_running: bool
+    """The solution leaves a process behind."""
+    is_committed: bool
+    """The solution moves a git branch or tag."""
     guesses: tuple[Change, ...] = ()
     """With no solution: the files that the instruction seems to ask for."""
 
@@ -71,6 +76,8 @@ class Aftermath:
     files: dict[str, Entry] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     children: set[str] = field(default_factory=set)
+    is_running: bool = False
+    is_committed: bool = False
 
 
 class SolutionWatcher(Watcher):
@@ -82,19 +89,28 @@ class SolutionWatcher(Watcher):
 
     @override
     async def before(self, step: int, sandbox: BaseEnvironment) -> None:
-        await look(sandbox, "mark")
+        if step < len(self._briefs):
+            await look(sandbox, "mark")
 
     @override
     async def after(self, step: int, sandbox: BaseEnvironment) -> None:
-        said = await look(sandbox, "changed")
+        if step >= len(self._briefs):
+            return
+        said = await look(sandbox, "changed", _PRUNED.findall(self._briefs[step].instruction))
         files, folders = (_telling(said[kind], self._briefs[step]) for kind in ("file", "folder"))
         children = (await look(sandbox, "children", folders))["file"] if folders else []
-        self.aftermaths[step] = Aftermath(await read_files(sandbox, files), folders, set(children))
+        self.aftermaths[step] = Aftermath(
+            await read_files(sandbox, files),
+            folders,
+            set(children),
+            bool(said["running"]),
+            bool(said["committed"]),
+        )
 
 
 def _telling(paths: list[str], brief: Brief) -> list[str]:
     """A solution that installs packages changes thousands of files that are not its work."""
-    paths = sorted(path for path in paths if not _CACHES.search(f"{path}/"))
+    paths = sorted({p for p in paths if p in brief.instruction or not _CACHES.search(f"{p}/")})
     if len(paths) > MAX_FILES // 4:
         paths = [path for path in paths if path in brief.instruction or not _INSTALLED.search(path)]
     return sorted(paths, key=lambda path: not brief.names(path))[:MAX_FILES]
@@ -119,7 +135,17 @@ async def observe(sandbox: BaseEnvironment, brief: Brief, solved: Aftermath) -> 
     project = sorted(set(said["file"]))
     guesses = [] if brief.has_solution else await _guess(sandbox, brief, workdir, project)
     repository = "".join(said["repository"])
-    return Scene(brief, workdir, roots, tuple(project), repository, tuple(changes), tuple(guesses))
+    return Scene(
+        brief,
+        workdir,
+        roots,
+        tuple(project),
+        repository,
+        tuple(changes),
+        solved.is_running,
+        solved.is_committed,
+        tuple(guesses),
+    )
 
 
 def _outermost(folders: list[str]) -> tuple[str, ...]:

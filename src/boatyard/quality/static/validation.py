@@ -1,22 +1,17 @@
 """The static checks, on every task at or below a path."""
 
-import multiprocessing
 import os
-import signal
-import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 
 from boatyard.dataset.walk import find_tasks
+from boatyard.dataset.workers import can_fork, in_forks, worker_count
 from boatyard.quality.static.checks import Inspection, inspect_task, unfinished
 from boatyard.quality.static.notes import notes_for
-from boatyard.quality.workers import worker_count
 from boatyard.task.finding import Finding, reason_codes
 
 _BATCH = 16
@@ -43,18 +38,13 @@ def validate(path: str | os.PathLike[str], *, workers: int | None = None) -> Val
     began, most = time.monotonic(), worker_count(workers)
     paths = find_tasks(path)
     workers = min(most, len(paths) // _BATCH)
-    inspections = _in_processes(paths, workers) if workers > 1 and _can_fork() else _inspect(paths)
+    inspections = _in_processes(paths, workers) if workers > 1 and can_fork() else _inspect(paths)
     tasks = tuple(
         ValidatedTask(task, reason_codes(each.findings), each.findings)
         for task, each in zip(paths, inspections, strict=True)
     )
     traits = Counter(trait for each in inspections for trait in each.traits)
     return Validation(tasks, notes_for(traits, len(tasks)), time.monotonic() - began)
-
-
-def _can_fork() -> bool:
-    """A fork among threads can deadlock, and spawning would run the caller's script again."""
-    return "fork" in multiprocessing.get_all_start_methods() and threading.active_count() == 1
 
 
 def _inspect(paths: Sequence[Path]) -> list[Inspection]:
@@ -72,14 +62,5 @@ def _in_processes(paths: Sequence[Path], workers: int) -> list[Inspection]:
 
 
 def _until_one_dies(paths: Sequence[Path], workers: int) -> list[Inspection]:
-    done: list[Inspection] = []
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        for batch in pool.map(_inspect, batched(paths, _BATCH)):
-            done += batch
-    except BrokenProcessPool:
-        pass
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return done
+    batches = in_forks(_inspect, list(batched(paths, _BATCH)), workers)
+    return [inspection for batch in batches for inspection in batch]
