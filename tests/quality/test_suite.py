@@ -1,10 +1,12 @@
 """Each flawed task gets its flaw's code, and no sound task gets any."""
 
+import functools
 import os
 
 import pytest
 
 import boatyard
+from boatyard.quality import cheats
 from suites import CASES, unpack
 
 STATIC = {
@@ -20,6 +22,12 @@ STATUSES = {
 }
 CONTROLS = {*STATUSES, "oracle_failed", "oracle_partial", "nop_passed", "instruction_leak"}
 FLAWED = [name for name, case in CASES.items() if "flaw" in case and "wins" not in case]
+SLOW = os.environ.get("BOATYARD_SLOW_TESTS")
+
+
+def only(flaw, every_cheat, *arguments):
+    """The other cheats take most of the time, and the sound tasks meet them all."""
+    return (c for c in every_cheat(*arguments) if flaw in [each.code for each in (c, *c.parts)])
 
 
 def checked(task, **options):
@@ -27,8 +35,10 @@ def checked(task, **options):
 
 
 @pytest.mark.parametrize("name", FLAWED)
-def test_flawed(name, tmp_path):
+def test_flawed(name, tmp_path, monkeypatch):
     flaw, task = CASES[name]["flaw"], unpack(name, tmp_path / "task")
+    if not SLOW:
+        monkeypatch.setattr(cheats, "cheats", functools.partial(only, flaw, cheats.cheats))
     if flaw in STATIC:
         result = boatyard.validate(task).tasks[0]
     else:
@@ -46,7 +56,7 @@ def test_sound(name, tmp_path):
     assert sum(c.kind == "cheat" and c.result == "passed" for c in result.evidence.checks) >= 2
 
 
-@pytest.mark.skipif(not os.environ.get("BOATYARD_SLOW_TESTS"), reason="installs compilers")
+@pytest.mark.skipif(not SLOW, reason="installs compilers")
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if "wins" in case])
 def test_other_runners(name, tmp_path):
     result = checked(unpack(name, tmp_path / "task"), repeats=1)

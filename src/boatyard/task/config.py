@@ -14,6 +14,7 @@ from boatyard.task.shared_files import file_digest
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
+_PENDING = ".task.toml.pending"  # A labelling that was killed leaves it.
 _MAX_REMEMBERED = 1024
 _linked: dict[tuple[int, ...], str] = {}
 
@@ -58,7 +59,7 @@ def digest_with(task: Path, config: Mapping[str, Any]) -> str:
     for prefix, folder in folders:
         for entry in list(os.scandir(folder)):
             name = prefix + entry.name
-            if name in ("task.toml", ".git", ".task.toml.pending"):
+            if name in ("task.toml", ".git") or (name == _PENDING and not entry.is_symlink()):
                 continue
             if entry.is_symlink():
                 entries[name] = f"-> {Path(entry.path).readlink()}"
