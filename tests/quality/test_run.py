@@ -1,6 +1,7 @@
 """`quality run` on folders: labels, reuse, and what is said once."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -163,3 +164,10 @@ def test_generate_with_the_hardened_profile(tmp_path):
     assert (
         sum(check.kind == "cheat" and bool(check.rewards) for check in label.evidence.checks) > 12
     )
+
+
+def test_a_locale_that_is_not_utf8_is_not_blamed_on_the_task(tmp_path):
+    task = unpack(SOUND, tmp_path / "task", instruction_md="Count the lines, s'il vous plaît.")
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = command("quality", "run", task, env=os.environ | plain)
+    assert "1 blocked" in done.stdout and "PYTHONUTF8=1" in done.stdout

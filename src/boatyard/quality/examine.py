@@ -90,6 +90,11 @@ class Examiner:
             return self._label(digest, (*found, runtime), evidence)
         try:
             loaded = Task(task)
+        except UnicodeError:
+            message = "Harbor reads tasks in the locale's encoding, and this one is not UTF-8."
+            refusal = finding(Reason.UNSUPPORTED, ".", message)
+            refusal = refusal.model_copy(update={"fix": "Set PYTHONUTF8=1, and run again."})
+            return self._label(digest, (*found, refusal), evidence)
         except (ValueError, RuntimeError, OSError) as error:
             refusal = finding(Reason.INVALID_CONFIG, "task.toml", str(error))
             return self._label(digest, found if reason_codes(found) else (refusal,), evidence)
