@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 TASKS = 100
@@ -25,6 +26,7 @@ def main(source: str, scratch: Path) -> bool:
     for limit in (1, TASKS):
         variables = os.environ | {"BOATYARD_CACHE": str(cache)}
         subprocess.run([*command, f"--out={out}", f"--limit={limit}"], env=variables, check=True)
+        time.sleep(3)  # The last sandboxes are cleared away just after the command ends.
         sizes.append((kilobytes(out), kilobytes(cache)))
     made = len(list(out.glob("*/task.toml")))
     growth = [(last - first) / (made - 1) for first, last in zip(*sizes, strict=True)]
