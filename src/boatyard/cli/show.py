@@ -26,7 +26,8 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show the labels that hold now, with their findings and evidence. Runs nothing."""
-    from boatyard.dataset.overview import Totals, read_tasks, root_of
+    from boatyard.dataset.overview import Totals, read_tasks
+    from boatyard.dataset.walk import root_of
 
     rows = read_tasks(path)
     totals = Totals.of(rows)

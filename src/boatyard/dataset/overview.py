@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from boatyard.dataset.walk import find_tasks
+from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.dataset.workers import can_fork, in_forks, worker_count
 from boatyard.task.config import read_config
 from boatyard.task.errors import BoatyardError
@@ -58,8 +58,7 @@ class TaskRow:
 
     @property
     def shared_cheats(self) -> tuple[str, ...]:
-        checks = self.label.evidence.checks
-        return tuple(dict.fromkeys(c.name or c.kind for c in checks if c.result == "shared"))
+        return self.label.evidence.shared_cheats
 
 
 @dataclass(frozen=True)
@@ -97,12 +96,6 @@ def read_tasks(path: str | os.PathLike[str]) -> list[TaskRow]:
     """Every task at or below `path`, in order of path. A broken one never stops the rest."""
     batches = in_batches(partial(_read_batch, root_of(path)), find_tasks(path))
     return [row for batch in batches for row in batch]
-
-
-def root_of(path: str | os.PathLike[str]) -> Path:
-    """The folder at which `find_tasks` starts."""
-    root = Path(path).expanduser()
-    return root.parent if root.name == "task.toml" and root.is_file() else root
 
 
 def read_task(root: Path, task: Path) -> TaskRow:

@@ -9,14 +9,18 @@ MAX_DEPTH = 32
 _PARTS = {"instruction.md", "environment", "tests", "solution"}
 
 
+def root_of(path: str | os.PathLike[str]) -> Path:
+    """The folder at which `find_tasks` starts."""
+    root = Path(path).expanduser()
+    return root.parent if root.name == "task.toml" and root.is_file() else root
+
+
 def find_tasks(path: str | os.PathLike[str]) -> list[Path]:
     """In order of path. A task that has lost its task.toml is still listed, to be reported.
 
     Hidden folders are passed over. Links to folders are followed, and each task is listed once.
     """
-    root = Path(path).expanduser()
-    if root.name == "task.toml" and root.is_file():
-        root = root.parent
+    root = root_of(path)
     if not root.is_dir():
         raise BoatyardError(f"{root} is not a folder.", "Name a task, or a folder of tasks.")
     found, seen, folders = [], set(), [(root, 0)]

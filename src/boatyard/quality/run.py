@@ -144,7 +144,7 @@ def _write(task: Path, label: Label) -> str:
 
 
 def _shared_weakness(tasks: tuple[TaskQuality, ...]) -> list[str]:
-    won = [{c.name for c in task.evidence.checks if c.result == "shared"} for task in tasks]
+    won = [task.evidence.shared_cheats for task in tasks]
     counts = Counter(name for names in won for name in names)
     if not counts:
         return []

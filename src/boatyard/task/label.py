@@ -48,6 +48,10 @@ class Evidence(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
 
+    @property
+    def shared_cheats(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(c.name or c.kind for c in self.checks if c.result == "shared"))
+
 
 class Label(BaseModel, frozen=True):
     status: Status = Status.UNVERIFIED

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import jinja2
 
-from boatyard.dataset.overview import BATCH, WORST_FIRST, Totals, in_batches, root_of
+from boatyard.dataset.overview import BATCH, WORST_FIRST, Totals, in_batches
 from boatyard.dataset.report.charts import charts
 from boatyard.dataset.report.contents import MAX_LINES, bytes_allowed
 from boatyard.dataset.report.funnel import Funnel, read_funnel
 from boatyard.dataset.report.packing import Batch, Entry, pack
 from boatyard.dataset.report.target import choose_target, write_target
 from boatyard.dataset.report.text import field, file_name
-from boatyard.dataset.walk import find_tasks
+from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.task.errors import BoatyardError
 
 _ASSETS = Path(__file__).with_name("assets")
