@@ -1,0 +1,1 @@
+"""Publishing tasks, and fetching those that others have published."""
