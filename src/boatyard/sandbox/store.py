@@ -53,6 +53,8 @@ class Image:
     """What a task's evidence should say about how it was made."""
     label: str = ""
     """What made the top layer, for listings."""
+    settings: Message = field(default_factory=dict)
+    """The configuration that it came with from Buildah, which an export must keep."""
 
     def record(self) -> Message:
         return asdict(self)

@@ -1,1 +1,1 @@
-"""Pulls images, and builds the Dockerfiles that are not plain, with Buildah."""
+"""Pulls and pushes images, and builds the Dockerfiles that are not plain, with Buildah."""

@@ -46,7 +46,7 @@ async def build(
         name_files = _write_name_files(buildah, network)
         # Buildah fetches ADD's URLs itself, and may reach no more than a step can.
         await buildah.tools.join(namespace, name_files)
-        buildah = replace(buildah, proxies=network.variables | proxy_variables())
+        buildah = replace(buildah, overrides=network.variables | proxy_variables())
         variables = {**network.variables, **settings.variables}
         borrowed = replace(settings, variables=variables)
         runtime = _install_runtime(buildah, context, borrowed, name_files, namespace)

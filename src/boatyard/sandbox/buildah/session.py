@@ -24,7 +24,8 @@ _ANSWER_SECONDS = 6
 @dataclass(frozen=True)
 class Buildah:
     tools: Container
-    proxies: Mapping[str, str] = field(default_factory=dict)
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """Variables to set in place of the user's."""
 
     @property
     def folder(self) -> Path:
@@ -33,7 +34,7 @@ class Buildah:
     def _command(self, arguments: Sequence[str]) -> Command:
         # The user's logins, mirrors and proxies apply; settings for their own containers do not.
         variables = {k: v for k, v in os.environ.items() if not k.startswith("BUILDAH_")} | {
-            **self.proxies,
+            **self.overrides,
             "PATH": f"{os.environ.get('PATH', '')}:{DEFAULT_PATH}",
             "TMPDIR": str(self.folder),
             "CONTAINERS_CONF": os.devnull,

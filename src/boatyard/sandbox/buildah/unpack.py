@@ -18,6 +18,9 @@ from boatyard.task.errors import SandboxError
 
 _MAX_LAYERS = 56  # An overlay's options must fit in one page, so any more are merged.
 _NANOSECONDS = 1e9
+NOTES_LABEL = "boatyard.notes"
+"""An exported image's notes, one a line, so that they reach the evidence of whoever pulls it."""
+_MAX_NOTES, _MAX_NOTE = 8, 300
 
 
 async def unpack(
@@ -64,8 +67,11 @@ def _configured(image: Image, config: Message) -> Image:
     kind, *test = health.get("Test") or ["NONE"]
     interval = (health.get("Interval") or 30 * _NANOSECONDS) / _NANOSECONDS
     grace = (health.get("StartPeriod") or 0) / _NANOSECONDS
+    notes = (config.get("Labels") or {}).get(NOTES_LABEL, "").splitlines()[:_MAX_NOTES]
     return replace(
         image,
+        notes=tuple(dict.fromkeys([*image.notes, *(note[:_MAX_NOTE] for note in notes)])),
+        settings=config,
         env={**image.env, **{name: value for name, _, value in variables}},
         workdir=config.get("WorkingDir") or "/",
         user=config.get("User") or "",
