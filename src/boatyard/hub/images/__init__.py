@@ -4,8 +4,8 @@ import asyncio
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
@@ -118,7 +118,9 @@ async def _rebase_all(
     parents: dict[Path, Path] = {}
     async with open_buildah() as buildah:
         repository = Repository(buildah, name)
-        shelf, prover = Shelf(repository, runtime, folder, report), Prover(runtime, folder, report)
+        shelf = Shelf(repository, runtime, folder, report)
+        # Whoever pulls a task has neither.
+        prover = Prover(replace(runtime, base_aliases={}, build_secrets=()), folder, report)
         for job in jobs:
             task = job.task if job.task.name not in ("", "..") else job.task.resolve()
             parent = parents.setdefault(task.parent, folder / str(len(parents)))
@@ -143,7 +145,10 @@ async def _rebase(job: _Job, copy: Path, shelf: Shelf, prover: Prover) -> list[s
     images = [base.reference for base in bases]
     notes = [f"the label was carried from {job.label.digest}, whose shared steps built the image"]
     if job.label.status == Status.VERIFIED:
-        await prover.prove(copy, job.label, images)
+        if flaw := await prover.flaw(copy, job.label, *images):
+            raise BuildError(
+                f"On the pushed image, {flaw}", "Run `boatyard quality run --force` on the task."
+            )
         notes.append(_RUN_AGAIN)
     carry_label(job.label, copy, notes)
     return images
@@ -156,15 +161,14 @@ def _why(error: Exception) -> str:
     return " ".join(filter(None, [error.cause, last_line and f"({last_line})", error.next_step]))
 
 
-def _cautions(name: str, images: Sequence[str] | set[str], is_open: bool) -> tuple[str, ...]:
-    if not images:
-        return ()
-    held = "The images hold each project's correct code, and any verifier's tests."
-    if is_on_loopback(name):
-        return (f"{name} is on this machine's loopback, so no other can build these tasks.",)
+def _cautions(name: str, images: Collection[str], is_open: bool) -> tuple[str, ...]:
+    who = f"Whoever runs the tasks must be able to pull them from {name}."
     if is_open:
-        return (f"{held} Anyone can pull them from {name}, with no login.",)
-    return (f"{held} Whoever runs the tasks must be able to pull from {name}.",)
+        who = f"Anyone can pull them from {name}, with no login."
+    if is_on_loopback(name):
+        who += " It is on loopback, so only this machine reaches it."
+    held = "The images hold each project's correct code, and any verifier's own files."
+    return (f"{held} {who}",) if images else ()
 
 
 def _left_notes(left: Mapping[Path, str]) -> list[str]:

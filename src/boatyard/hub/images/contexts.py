@@ -76,14 +76,17 @@ class Context:
         wanted = [self.path / name for name in ("Dockerfile", *_read(self.path, self.division.own))]
         wanted = [path.resolve() for path in (*wanted, *_links(self.task))]
         root = self.path.resolve()
-        inputs = os.listdir(root) if self.inputs == (EVERYTHING,) else self.inputs  # noqa: PTH208
-        return {
-            f"{self.folder}/{name}"
-            for name in inputs
-            if not any(
-                p.is_relative_to(root / name) or (root / name).is_relative_to(p) for p in wanted
-            )
+        inputs = root.iterdir() if self.inputs == (EVERYTHING,) else map(root.joinpath, self.inputs)
+        spent = {
+            path
+            for path in inputs
+            if not any(each.is_relative_to(path) or path.is_relative_to(each) for each in wanted)
         }
+        # The folders that those would leave empty, deepest first.
+        for folder in sorted({each for path in spent for each in path.parents}, reverse=True):
+            if root in folder.parents and spent.issuperset(folder.iterdir()):
+                spent.add(folder)
+        return {f"{self.folder}/{path.relative_to(root).as_posix()}" for path in spent}
 
     def holds(self, text: str) -> bool:
         """Whether the task brought that text itself, as a project that names its own index does."""
