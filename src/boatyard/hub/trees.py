@@ -17,6 +17,7 @@ PLAIN, PROGRAM = 0o644, 0o755
 # `task_digest` passes over these too.
 NOT_OF_THE_TASK = (".git", ".task.toml.pending")
 _MAX_HOPS = 40  # Linux's own limit.
+_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
 
 class Entry(NamedTuple):
@@ -150,3 +151,15 @@ def destination(path: str, links: Mapping[str, str]) -> str | None:
         elif part not in ("", "."):
             done.append(part)
     return "/".join(done)
+
+
+def is_task_name(name: str) -> bool:
+    """Whether it can be a task's path below a folder. `find_tasks` passes over hidden ones."""
+    is_plain = is_inside(name) and name.isprintable() and "\\" not in name
+    return is_plain and "/." not in f"/{name}" and len(name.encode()) <= 200
+
+
+def is_pointer(path: Path) -> bool:
+    """Whether it is what Git LFS leaves in a large file's place."""
+    with path.open("rb") as file:
+        return file.read(len(_POINTER)) == _POINTER

@@ -1,0 +1,1 @@
+"""`pull`: from a published dataset to a folder of tasks."""

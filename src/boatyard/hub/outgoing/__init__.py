@@ -1,0 +1,1 @@
+"""`push`: from a folder of tasks to commits on the Hub."""
