@@ -120,6 +120,13 @@ def find_needs(root: Path, paths: Sequence[str]) -> Needs:
     )
 
 
+def declared_requirements(root: Path, paths: Sequence[str]) -> Iterator[str]:
+    """The lines of every optional list, whatever it is for."""
+    pyproject, cfg = files.read_toml(root, "pyproject.toml"), files.read_ini(root, "setup.cfg")
+    for _, lines in _groups(root, paths, pyproject, cfg, files.read_setup_py(root), False):
+        yield from files.expand(root, lines)
+
+
 def _roots(pyproject: dict[str, Any], cfg: dict[str, Any], setup: dict[str, Any]) -> Iterator[str]:
     tool = table(pyproject, "tool")
     yield from strings(table(setup, "package_dir").get(""))

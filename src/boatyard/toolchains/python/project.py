@@ -16,6 +16,7 @@ from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import survey as surveys
 from boatyard.toolchains.python.image.dockerfile import Image, Pins, given_base
 from boatyard.toolchains.python.image.pinning import find_pins, install_failure
+from boatyard.toolchains.python.imported import with_imported
 from boatyard.toolchains.python.needs import find_needs
 from boatyard.toolchains.python.pytest_command import choose_command
 from boatyard.toolchains.python.survey import Survey
@@ -41,6 +42,8 @@ class Project:
     ) -> None:
         self.repository = repository
         needs = find_needs(repository.root, repository.files)
+        if not overrides.install_command:
+            needs = with_imported(needs, repository.root, repository.files)
         self.command = choose_command(
             overrides.test_command, repository.files, needs.names_test_files
         )
