@@ -18,6 +18,7 @@ _OPERATORS: dict[str, ast.cmpop] = {
     "assertGreaterEqual": ast.GtE(),
 }
 _RAISES = {"raises": 1, "assertRaises": 1, "assertRaisesRegex": 2}
+_BLOCKS = (ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.If)
 _TRANSPARENT = ("warns", "deprecated_call", "assertWarns", "assertWarnsRegex", "subTest")
 
 
@@ -50,7 +51,7 @@ def as_check(statement: ast.stmt) -> Check:
             return _of_raising(context.args[0], statement.body)
         if isinstance(context, ast.Call) and _name(context) in _TRANSPARENT:
             return _of_block(statement.body)
-    if isinstance(statement, (ast.For, ast.While, ast.With, ast.If)):
+    if isinstance(statement, _BLOCKS):
         body = _of_block(statement.body)
         views = [[_with_body(statement, view)] for view in body.views]
         return Check(views, [_with_body(statement, body.effect)], body.raises)
@@ -69,7 +70,8 @@ def _of_block(block: list[ast.stmt]) -> Check:
 
 
 def _with_body(
-    statement: ast.For | ast.While | ast.With | ast.If, body: list[ast.stmt]
+    statement: ast.For | ast.AsyncFor | ast.While | ast.With | ast.AsyncWith | ast.If,
+    body: list[ast.stmt],
 ) -> ast.stmt:
     changed = copy.copy(statement)
     changed.body = body or [ast.Pass()]
@@ -87,7 +89,7 @@ def _of_value(test: ast.expr) -> Check:
     effect: list[ast.stmt] = [
         ast.Expr(operand)
         for operand in _operands(test)
-        if any(isinstance(node, (ast.Call, ast.Subscript)) for node in ast.walk(operand))
+        if any(isinstance(node, (ast.Call, ast.Subscript, ast.Await)) for node in ast.walk(operand))
         and "approx" not in ast.dump(operand)
     ]
     return Check([[_shown(value)] for value in _telling(test)], effect)

@@ -11,9 +11,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Union
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 
 
 class CannotCutError(Exception):
@@ -26,15 +27,15 @@ def parsed(file: str) -> ast.Module:
 
 
 @functools.cache
-def _functions_in(file: str) -> dict[int, ast.FunctionDef]:
+def _functions_in(file: str) -> dict[int, Function]:
     return {
         node.decorator_list[0].lineno if node.decorator_list else node.lineno: node
         for node in ast.walk(parsed(file))
-        if isinstance(node, ast.FunctionDef)
+        if isinstance(node, FUNCTIONS)
     }
 
 
-def source_of(function: Any) -> tuple[ast.FunctionDef, ModuleType]:
+def source_of(function: Any) -> tuple[Function, ModuleType]:
     """A copy of the function's tree, to change freely, and the module that it was written in."""
     try:
         function = inspect.unwrap(function)
@@ -49,7 +50,7 @@ def bindings(name: str, block: Sequence[ast.stmt]) -> list[ast.stmt]:
     """The last statement that binds `name`, with any later ones that fill it in."""
     found: list[ast.stmt] = []
     for statement in block:
-        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) and statement.name == name:
+        if isinstance(statement, (*FUNCTIONS, ast.ClassDef)) and statement.name == name:
             found = [statement]
         elif isinstance(statement, (ast.Assign, ast.AnnAssign)) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
@@ -129,9 +130,9 @@ def _imports(block: Sequence[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]
 def undecorated(statement: ast.stmt) -> ast.stmt:
     """Drops docstrings and functions' annotations: they only lengthen a script, or hint."""
     for node in ast.walk(statement):
-        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)) and ast.get_docstring(node) is not None:
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)) and ast.get_docstring(node) is not None:
             node.body = node.body[1:] or [ast.Pass()]
-        if isinstance(node, _FUNCTIONS):
+        if isinstance(node, FUNCTIONS):
             node.returns = None
         elif isinstance(node, ast.arg):
             node.annotation = None

@@ -69,7 +69,7 @@ class Search:
         for item, line in by_length[:_MAX_TESTS]:
             with contextlib.suppress(CannotCutError):
                 test = FlatTest(item, self._is_test_module)
-                with self._both_versions() as versions:
+                with self._both_versions(apart=test.patches) as versions:
                     example = self._cut(test, item, line, [i for i, _ in failures], versions)
                 # Scripts share a fork, so this one may lean on what an earlier one left there.
                 with self._both_versions() as versions:
@@ -84,8 +84,14 @@ class Search:
         return {"example": min(found, key=self._drawbacks, default=None)}
 
     @contextlib.contextmanager
-    def _both_versions(self) -> Iterator[Versions]:
+    def _both_versions(self, apart: bool = False) -> Iterator[Versions]:
+        """`apart` gives each script a fork of its own, which is slower."""
         apply = functools.partial(self._live.apply, self._edit)
+        if apart:
+            yield Versions(
+                functools.partial(_alone, lambda: None), functools.partial(_alone, apply)
+            )
+            return
         with (
             forks.conversation(lambda: None, observe.observe, _SECONDS) as correct,
             forks.conversation(apply, observe.observe, _SECONDS) as broken,
@@ -108,7 +114,7 @@ class Search:
         text = script.text()
         if not self._presentable(text, first, test.name):
             raise CannotCutError
-        hidden_case = any(_has_other_input(other, item, script) for other in failing) or any(
+        hidden_case = any(_has_other_input(other, item, test, script) for other in failing) or any(
             _is_other_case(script, _inputs(versions.shortest(later)))
             for later in itertools.islice(symptoms, _MAX_LATER)
         )
@@ -136,6 +142,11 @@ class Search:
         return relative != file and is_protected(relative, self._protected)
 
 
+def _alone(prepare: Callable[[], None], script: str) -> Outcome:
+    with forks.conversation(prepare, observe.observe, _SECONDS) as ask:
+        return ask(script)
+
+
 def _symptoms(test: FlatTest, line: int, versions: Versions) -> Iterator[Symptom]:
     """One for each check that the bug upsets, from the one where the test failed."""
     checks = [as_check(statement) for statement in test.body]
@@ -156,7 +167,8 @@ def _symptoms(test: FlatTest, line: int, versions: Versions) -> Iterator[Symptom
             if caught.isdisjoint(names_read([statement]))
         ]
         for view in checks[index].views[:6]:
-            script = Script(test.imports, [*test.setup, *effects], view).without_unused()
+            steps = [*test.setup, *effects]
+            script = Script(test.imports, steps, view, test.is_async).without_unused()
             expected = _steady(versions.correct(script.text()), script)
             if not expected or (expected["raised"] and not checks[index].raises):
                 continue
@@ -194,14 +206,16 @@ def _names_bound_by_with(statement: ast.stmt) -> list[str]:
     return [i.optional_vars.id for i in statement.items if isinstance(i.optional_vars, ast.Name)]
 
 
-def _has_other_input(other: Any, shown: Any, script: Script) -> bool:
+def _has_other_input(other: Any, shown: Any, test: FlatTest, script: Script) -> bool:
     """Whether another failing test is not the case that the script shows."""
     if other is shown:
         return False
     parameters = [getattr(getattr(i, "callspec", None), "params", {}) for i in (other, shown)]
     same_function = getattr(other.function, "__code__", 0) is getattr(shown.function, "__code__", 1)
     if same_function:
-        return repr(parameters[0]) != repr(parameters[1])
+        # Another event loop is not other input, and nor is a fixture that the test does not take.
+        given = (test.inputs - {"anyio_backend"}).intersection(parameters[1])
+        return any(repr(parameters[0].get(name)) != repr(parameters[1][name]) for name in given)
     try:
         theirs = _literals(source_of(other.function)[0].body) | set(
             map(repr, parameters[0].values())

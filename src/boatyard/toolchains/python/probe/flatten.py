@@ -10,24 +10,39 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .definitions import CannotCutError, Globals, bindings, parsed, source_of, undecorated
+from .definitions import (
+    FUNCTIONS,
+    CannotCutError,
+    Function,
+    Globals,
+    bindings,
+    parsed,
+    source_of,
+    undecorated,
+)
+from .stand_ins import StandIns
 
-_SET_UP = ("setUp", "setup_method")
+_SET_UP = ("setUp", "asyncSetUp", "setup_method")
 
 
 class FlatTest:
-    """`self.x` becomes `x`, defined in `setup` as the test's class defines it."""
+    """`self.x` becomes `x`, defined in `setup` as the test's class defines it.
+
+    `inputs` are the parameters and fixtures that it takes. One that `patches` changes its process.
+    """
 
     def __init__(self, item: Any, is_test_module: Callable[[ModuleType], bool]) -> None:
         self._item, self._is_test_module = item, is_test_module
         self._globals = Globals(is_test_module)
         self._members: dict[str, ast.expr] = {}
-        self._provided: set[str] = set()
+        self._stand_ins = StandIns()
+        self.inputs: set[str] = set()
         self._setup: list[ast.stmt] = []
 
         function, module = source_of(item.function)
         undecorated(function)
         self.name = function.name
+        self.is_async = isinstance(function, ast.AsyncFunctionDef)
         self._taken = {n.id for n in ast.walk(function) if isinstance(n, ast.Name)}
         for argument in function.args.args:
             self._provide(argument.arg, function, module)
@@ -38,21 +53,23 @@ class FlatTest:
                 body = [s for s in node.body if "super" not in ast.dump(s)]
                 self._add(body, origin)
         self.body = self._adopt(function.body, module)
-        self.imports = self._globals.imports
+        self.imports = [*self._globals.imports, *self._stand_ins.imports]
+        self.patches = self._stand_ins.patches
         self.setup = [*self._globals.statements, *self._setup]
 
     def _adopt(self, statements: list[ast.stmt], module: ModuleType) -> list[ast.stmt]:
         self._globals.gather(statements, module)
-        return [_WithoutSelf(self._member).visit(statement) for statement in statements]
+        plain = [_WithoutSelf(self._member).visit(statement) for statement in statements]
+        return self._stand_ins.rewritten(plain)
 
     def _add(self, statements: list[ast.stmt], module: ModuleType) -> None:
         adopted = self._adopt(statements, module)
         self._setup += adopted
 
-    def _provide(self, name: str, user: ast.FunctionDef, module: ModuleType) -> None:
-        if name == "self" or name in self._provided:
+    def _provide(self, name: str, user: Function, module: ModuleType) -> None:
+        if name == "self" or name in self.inputs:
             return
-        self._provided.add(name)
+        self.inputs.add(name)
         parameters = getattr(getattr(self._item, "callspec", None), "params", {})
         if name in parameters:
             self._add([_assign(name, self._parameter(name, parameters[name], user))], module)
@@ -61,18 +78,15 @@ class FlatTest:
         if not definitions or not self._is_test_module(
             sys.modules[definitions[-1].func.__module__]
         ):
-            return  # If the script needs one of pytest's own fixtures, it fails and is not used.
+            self._setup += self._stand_ins.define(name)
+            return
         fixture, origin = source_of(definitions[-1].func)
         undecorated(fixture)
         for argument in fixture.args.args:
             self._provide(argument.arg, fixture, origin)
-        for index, statement in enumerate(fixture.body):
-            result = statement.value if isinstance(statement, ast.Expr) else statement
-            if isinstance(result, (ast.Return, ast.Yield)) and result.value:
-                self._add([*fixture.body[:index], _assign(name, result.value)], origin)
-                return
+        self._add(_set_up_by(fixture, name), origin)
 
-    def _parameter(self, name: str, value: object, function: ast.FunctionDef) -> ast.expr:
+    def _parameter(self, name: str, value: object, function: Function) -> ast.expr:
         try:
             if ast.literal_eval(literal := ast.parse(repr(value), mode="eval").body) == value:
                 return literal
@@ -92,7 +106,7 @@ class FlatTest:
         if name in self._members:
             return self._members[name]
         found = self._class_binding(name)
-        prefix = "make_" if found and isinstance(found[0], ast.FunctionDef) else "the_"
+        prefix = "make_" if found and isinstance(found[0], FUNCTIONS) else "the_"
         plain = prefix + name if name in self._taken else name
         self._members[name] = ast.Name(plain, ast.Load())
         if found:
@@ -105,9 +119,9 @@ class FlatTest:
                     self._members[name] = value
                     return value
                 statement = _assign(plain, value)
-            elif isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
+            elif isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
                 statement.name = plain
-            if isinstance(statement, ast.FunctionDef):
+            if isinstance(statement, FUNCTIONS):
                 statement.decorator_list = []
                 statement.args.args = [a for a in statement.args.args if a.arg != "self"]
             if isinstance(statement, ast.ClassDef):
@@ -142,6 +156,17 @@ class _WithoutSelf(ast.NodeTransformer):
         if isinstance(member, (ast.Name, ast.Attribute)):
             member.ctx = node.ctx
         return member
+
+
+def _set_up_by(fixture: Function, name: str) -> list[ast.stmt]:
+    """What a fixture does before the test. Nothing, if it gives its value from inside a block."""
+    for index, statement in enumerate(fixture.body):
+        result = statement.value if isinstance(statement, ast.Expr) else statement
+        if isinstance(result, (ast.Return, ast.Yield)):
+            given = [_assign(name, result.value)] if result.value else []
+            return [*fixture.body[:index], *given]
+    gives = any(isinstance(node, (ast.Return, ast.Yield)) for node in ast.walk(fixture))
+    return [] if gives else fixture.body
 
 
 def _as_written(name: str, value: object, given: Any, call: ast.expr) -> ast.expr | None:

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .definitions import names_read
+from .definitions import FUNCTIONS, names_read
 
 _MAX_TRIES = 150
 _REMEMBERED = 2048
@@ -16,16 +16,17 @@ _REMEMBERED = 2048
 
 @dataclass(frozen=True)
 class Script:
-    """`shown` is the part that prints, which is never cut."""
+    """`shown` is the part that prints, which is never cut. One that `is_async` runs in a loop."""
 
     imports: Sequence[ast.stmt]
     steps: Sequence[ast.stmt]
     shown: Sequence[ast.stmt]
+    is_async: bool = False
 
     def text(self) -> str:
         body = [*self.steps, *self.shown]
         used = _read(body)
-        plain: set[str] = set()
+        plain = {"import asyncio"} if self.is_async else set()
         named: dict[str, set[str]] = {}
         for statement in self.imports:
             assert isinstance(statement, (ast.Import, ast.ImportFrom))
@@ -41,7 +42,7 @@ class Script:
             for module, names in sorted(named.items())
         ]
         parts = ["\n".join(lines), "\n"] if lines else []
-        parts += map(_text, body)
+        parts += map(_text, _in_a_loop(body, used) if self.is_async else body)
         return "".join(parts).replace("\n\n\n", "\n\n").strip() + "\n"
 
     def without_unused(self) -> Script:
@@ -50,7 +51,7 @@ class Script:
         kept = [
             step
             for step in self.steps
-            if not isinstance(step, (ast.FunctionDef, ast.ClassDef))
+            if not isinstance(step, (*FUNCTIONS, ast.ClassDef))
             or step.decorator_list
             or step.name in used
         ]
@@ -82,7 +83,17 @@ def shorten(script: Script, still_shows: Callable[[Script], bool]) -> Script:
     for owner in reversed([step for step in script.steps if isinstance(step, ast.ClassDef)]):
         if owner in script.steps:
             _by_halves(owner.body, without_members)
+    if script.is_async and still_shows(plain := replace(script, is_async=False)):
+        return plain
     return script
+
+
+def _in_a_loop(body: list[ast.stmt], used: set[str]) -> list[ast.stmt]:
+    name = "run_example" if "main" in used else "main"
+    main, start = ast.parse(f"async def {name}(): pass\nasyncio.run({name}())").body
+    assert isinstance(main, ast.AsyncFunctionDef)
+    main.body = body
+    return [main, start]
 
 
 def _by_halves(parts: Sequence[ast.stmt], cut: Callable[[Sequence[ast.stmt]], bool]) -> None:
@@ -118,13 +129,13 @@ def _read_by(statement: ast.stmt) -> list[str]:
 
 @functools.lru_cache(_REMEMBERED)
 def _text(statement: ast.stmt) -> str:
-    gap = "\n" * isinstance(statement, (ast.FunctionDef, ast.ClassDef))
+    gap = "\n" * isinstance(statement, (*FUNCTIONS, ast.ClassDef))
     return f"\n{gap}{ast.unparse(ast.fix_missing_locations(statement))}{gap}"
 
 
 @functools.lru_cache(_REMEMBERED)
 def _bound(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+    if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
         return {statement.name}
     if isinstance(statement, (ast.Import, ast.ImportFrom)):
         return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}

@@ -1,0 +1,117 @@
+"""Scripts cut from tests that are async, or that lean on pytest's fixtures."""
+
+import asyncio
+import dataclasses
+
+import pytest
+
+from boatyard.toolchains.python import screening
+from boatyard.toolchains.python.mutations import find_mutations
+from projects import opened, write
+
+SOURCE = """
+import asyncio, os
+
+async def later(number):
+    await asyncio.sleep(0)
+    return number + 1
+
+def plain(number):
+    return number + 2
+
+def size(path):
+    return len(path.read_text()) + 3
+
+def setting(name):
+    return int(os.environ.get(name, 0)) + 4
+
+def either(number):
+    return number + 5
+"""
+CONFTEST = """
+import asyncio, inspect, pytest
+
+def pytest_pyfunc_call(pyfuncitem):
+    if inspect.iscoroutinefunction(pyfuncitem.obj):
+        asyncio.run(pyfuncitem.obj())
+        return True
+"""
+TESTS = """
+import pytest
+from calc import either, later, plain, setting, size
+
+async def test_later():
+    assert await later(10) == 11
+    assert await later(20) == 21
+
+async def test_plain():
+    await later(0)
+    assert plain(10) == 12
+
+def test_size(tmp_path):
+    file = tmp_path / "a.txt"
+    file.write_text("word")
+    assert size(file) == 7
+
+@pytest.fixture
+def wide(monkeypatch):
+    monkeypatch.setenv("WIDTH", "80")
+
+def test_setting(wide, monkeypatch):
+    monkeypatch.setenv("UNUSED", "1")
+    assert setting("WIDTH") == 84
+
+class TestEither:
+    @pytest.fixture(autouse=True, params=["slow", "fast"])
+    def engine(self):
+        pass
+
+    def test_either(self):
+        assert either(10) == 15
+"""
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    """For each function, with its sum made a difference."""
+    files = {"calc.py": SOURCE, "conftest.py": CONFTEST, "test_calc.py": TESTS}
+
+    async def find():
+        found = {}
+        source = write(tmp_path_factory.mktemp("calc"), files)
+        async with opened(source) as (project, _), project.probe() as probe:
+            data = project.read("calc.py")
+            for name, any_edit in {
+                m.place.name: m for m in find_mutations("calc.py", data)
+            }.items():
+                at = data.index(b"+", data.index(f"def {name}".encode()))
+                edit = dataclasses.replace(any_edit, start=at, end=at + 1, text=b"-")
+                result = await screening.screen(probe, [edit], project.survey.sound, 9)
+                example = await screening.find_example(probe, edit, result.failures)
+                assert await screening.observe(probe, [edit], example.script) == example.observed
+                assert await screening.observe(probe, [], example.script) == example.expected
+                found[name] = example
+        return found
+
+    return asyncio.run(find())
+
+
+def test_an_async_test_gives_a_script_with_a_loop_only_if_it_needs_one(examples):
+    assert examples["later"].script == (
+        "import asyncio\nfrom calc import later\n\n"
+        "async def main():\n    print(repr(await later(10)))\n\nasyncio.run(main())\n"
+    )
+    assert examples["later"].hidden_case
+    assert examples["plain"].script == "from calc import plain\n\nprint(repr(plain(10)))\n"
+
+
+def test_pytests_fixtures_become_plain_python(examples):
+    assert "tmp_path = pathlib.Path(tempfile.mkdtemp())" in examples["size"].script
+    assert examples["setting"].script == (
+        "import os\nfrom calc import setting\n\n"
+        "os.environ['WIDTH'] = '80'\nprint(repr(setting('WIDTH')))\n"
+    )
+
+
+def test_the_same_input_under_another_fixture_is_no_hidden_case(examples):
+    assert not examples["either"].hidden_case
