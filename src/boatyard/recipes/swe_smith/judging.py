@@ -18,6 +18,7 @@ from boatyard.toolchains.python.screening import Example, Failure
 from boatyard.toolchains.python.warm import Probe
 
 MAX_BROKEN = 20
+_FIRST_SECONDS = 1.0
 _UNDEFINED = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
 
 
@@ -126,17 +127,25 @@ class Judge:
     async def _failures(
         self, probe: Probe, mutations: Sequence[Mutation], most: int
     ) -> tuple[Failure, ...] | Reason:
-        result = await screening.screen(probe, mutations, self.reaching(mutations), most + 1)
-        errors = {failure.error for failure in result.failures}
-        if result.ending == "hung":
-            return Reason.HANGS
-        if result.ending == "died" or "MemoryError" in errors:
-            return Reason.EXHAUSTS_RESOURCES
-        if not errors.isdisjoint(_UNDEFINED):
-            return Reason.UNDEFINED_NAME
-        if len(result.failures) > most:
-            return Reason.TOO_BROAD
-        return result.failures or Reason.NOT_CAUGHT
+        """Most edits are not caught, and a slow suite cannot be run whole for each of them."""
+        reaching = self.reaching(mutations)
+        first = self._survey.cheapest(reaching, _FIRST_SECONDS)
+        failures: tuple[Failure, ...] = ()
+        for tests in filter(None, (first, reaching & ~first)):
+            result = await screening.screen(probe, mutations, tests, most + 1 - len(failures))
+            failures += result.failures
+            errors = {failure.error for failure in failures}
+            if result.ending == "hung":
+                return Reason.HANGS
+            if result.ending == "died" or "MemoryError" in errors:
+                return Reason.EXHAUSTS_RESOURCES
+            if not errors.isdisjoint(_UNDEFINED):
+                return Reason.UNDEFINED_NAME
+            if len(failures) > most:
+                return Reason.TOO_BROAD
+            if not failures:
+                break
+        return failures or Reason.NOT_CAUGHT
 
     async def _confirmed(self, bug: Bug) -> Bug | Reason:
         """A fork can differ from a real start, so each example is run again as a solver would."""

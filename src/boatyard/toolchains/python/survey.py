@@ -16,6 +16,7 @@ from boatyard.task.errors import ProjectError
 _TEST_FOLDER = re.compile(r"_*(unit_?)?(tests?|testing|testsuite|specs?)_*", re.IGNORECASE)
 _SECONDS_PER_TEST = 1e-3
 _SECONDS_PER_STEP = 2e-7
+_SECONDS_PER_PROCESS = 0.1
 
 
 class Test(BaseModel, frozen=True):
@@ -60,6 +61,22 @@ class Survey(BaseModel, frozen=True):
         for line in masks if lines is None else lines:
             found |= int(masks.get(line, "0"), 16)
         return found & self.sound
+
+    def cheapest(self, tests: int, seconds: float) -> int:
+        """Those that it takes to spend this cost. A function's later cases count as dearer."""
+        turns: Counter[tuple[str, int]] = Counter()
+        ranked = []
+        for index in members(tests):
+            test = self.tests[index]
+            turns[test.file, test.line] += 1
+            ranked.append((test.cost * turns[test.file, test.line], index))
+        chosen = 0
+        for _, index in sorted(ranked):
+            if seconds <= 0:
+                break
+            chosen |= 1 << index
+            seconds -= self.tests[index].cost
+        return chosen
 
 
 def members(tests: int) -> Iterator[int]:
@@ -119,6 +136,7 @@ def _verdict(outcomes: set[str]) -> str:
 
 def _test(seen: dict[str, Any], seconds: float) -> Test:
     estimate = _SECONDS_PER_TEST + seen["steps"] * _SECONDS_PER_STEP + seen["slept"]
+    estimate += seen["processes"] * _SECONDS_PER_PROCESS
     cost = _SECONDS_PER_TEST * 2 ** round(math.log2(estimate / _SECONDS_PER_TEST))
     if seconds > max(1.0, 16 * cost):  # Its time goes to compiled code, or to other processes.
         cost = 4.0

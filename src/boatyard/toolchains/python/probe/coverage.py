@@ -20,6 +20,7 @@ from typing import Any
 from ....graders.pytest_patch import loading, protection, runner
 
 _HITS = "__statement_hits__"
+_STARTS = frozenset(("subprocess.Popen", "os.system"))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -32,7 +33,8 @@ class Coverage:
         self._in_fixture: dict[str, set[int]] = collections.defaultdict(set)
         self._reached_by: dict[int, bytearray] = {}
         self._tests: list[dict[str, Any]] = []
-        self._slept = 0.0
+        self._slept, self._processes = 0.0, 0
+        sys.addaudithook(self._audit)
         setattr(builtins, _HITS, self._hits)
         # A partial, like the built-in and unlike a function, does not bind when put in a class.
         time.sleep = functools.partial(self._sleep, time.sleep)
@@ -40,6 +42,10 @@ class Coverage:
     def _sleep(self, sleep: Any, seconds: float) -> None:
         self._slept += seconds
         sleep(seconds)
+
+    def _audit(self, event: str, _: object) -> None:
+        if event in _STARTS:
+            self._processes += 1
 
     def transform_for(self, path: str) -> loading.Transform | None:
         if protection.is_protected(path, self._protected):
@@ -93,7 +99,7 @@ class Coverage:
         if not self._tests:
             self._at_import.update(self._hits)
         self._hits.clear()
-        self._slept = 0.0
+        self._slept, self._processes = 0.0, 0
         yield
         hits, index = dict(self._hits), len(self._tests)
         shared = (self._in_fixture.get(name, ()) for name in item.fixturenames)
@@ -109,6 +115,7 @@ class Coverage:
                 "line": getattr(code, "co_firstlineno", 0),
                 "steps": sum(hits.values()),
                 "slept": self._slept,
+                "processes": self._processes,
             }
         )
 
