@@ -82,11 +82,14 @@ def provenance(project: Project, recipe: str, seed: int, **details: JsonValue) -
 
 def project_work(project: Project, candidates: Iterable[Candidate], total: int) -> Work:
     """With what the survey and the install found, for the closing summary."""
-    survey, left_out = project.survey, project.pins.left_out
+    survey = project.survey
+    notes = [f"{line} could not be installed" for line in project.pins.left_out]
+    if project.pins.wheel:
+        notes.append("The project would not build, so its compiled files come from its own wheel")
     return Work(
         source=project.repository.source,
         candidates=candidates,
         total=total,
         counts={"sound": survey.sound.bit_count(), **survey.left_out},
-        notes=(*(f"{line} could not be installed" for line in left_out), *project.repository.notes),
+        notes=(*notes, *project.repository.notes),
     )

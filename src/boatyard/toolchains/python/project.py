@@ -15,7 +15,7 @@ from boatyard.toolchains.image import base
 from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import survey as surveys
 from boatyard.toolchains.python.image.dockerfile import Image, Pins, given_base
-from boatyard.toolchains.python.image.pinning import find_pins, install_failure
+from boatyard.toolchains.python.image.pinning import find_pins, install_failure, wheel_of
 from boatyard.toolchains.python.imported import with_imported
 from boatyard.toolchains.python.needs import find_needs
 from boatyard.toolchains.python.pytest_command import choose_command
@@ -69,7 +69,9 @@ class Project:
     async def prepare(self, memory: MutableMapping[str, str], stage: Callable[[str], None]) -> None:
         if "pins" not in memory:
             stage("Installing the project (the first run also builds a base image)")
-            pins = await find_pins(self.image, self._runtime, self._scratch)
+            pins = await find_pins(
+                self.image, self._runtime, self._scratch, wheel_of(self.repository)
+            )
             memory["pins"] = pins.model_dump_json()
         self.pins = Pins.model_validate_json(memory["pins"])
 

@@ -1,5 +1,6 @@
 """Writes a project's Dockerfiles: one that finds versions, and one that pins them."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,7 +29,8 @@ _VERSION_VARIABLES = (
 class Pins(BaseModel, frozen=True):
     """What a trial install chose. `left_out` holds test requirements that would not install.
 
-    `own` are the arguments that install the project itself, where they had to be found out.
+    `own` are the arguments that install the project itself, where they had to be found out. `wheel`
+    is the release that lends its compiled files, where they could not be built.
     """
 
     system_packages: tuple[str, ...] = ()
@@ -36,6 +38,7 @@ class Pins(BaseModel, frozen=True):
     build_tools: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     own: tuple[str, ...] = ()
+    wheel: str = ""
 
 
 def given_base(overrides: Overrides) -> Base | None:
@@ -67,9 +70,15 @@ class Image:
     variables: Mapping[str, str]
     services: tuple[str, ...] = ()
 
-    def resolving_files(self, system_packages: tuple[str, ...]) -> dict[str, bytes | Path]:
+    def resolving_files(
+        self, system_packages: tuple[str, ...], wheel: str = ""
+    ) -> dict[str, bytes | Path]:
         required = ["-e ."] * self.needs.installable + list(self.needs.required)
         lists = ([], ["pytest"]) if self.install_command else (required, list(self.needs.wanted))
+        if wheel:
+            name = wheel.partition("==")[0]
+            wanted = [re.sub(r"^-e \.(?=\[)", name, line) for line in self.needs.wanted]
+            lists = ([f"--only-binary {name}", wheel], wanted)
         return {
             **self._render(system_packages, pins=None, roots=None),
             "project.tar.gz": self.archive,
@@ -88,6 +97,7 @@ class Image:
             "project.tar.gz": self.archive,
             "unpack.sh": SCRIPTS / "unpack.sh",
             **{name: _HERE / name for name in _SCRIPTS},
+            **({"borrow.py": _HERE / "borrow.py"} if pins.wheel else {}),
             **({} if patch is None else {"task.patch": patch}),
         }
 

@@ -1,5 +1,6 @@
 """Installs a project once with loose requirements, to learn which versions to pin."""
 
+import contextlib
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,11 +9,14 @@ from packaging.utils import canonicalize_name
 
 from boatyard.sandbox import Runtime
 from boatyard.sources.git import without_credentials
+from boatyard.sources.repository import Repository
 from boatyard.task.errors import BuildError, ProjectError
 from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python.image.dockerfile import Image, Pins
 
 _COMPILER = ("build-essential", "python3-dev", "pkg-config")
+_COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", ".f90")
+_NO_RUST = re.compile(r"Rust not found|can.t find Rust compiler|Rust package manager, is not")
 _TELLING = re.compile(r"ERROR|E:|error:|cause:|[\w.]+(Error|Exception):|[\u00d7\u251c\u2570]")
 # pip closes with these, which would crowd out the cause.
 _BESIDE_THE_POINT = re.compile(
@@ -29,7 +33,15 @@ def system_packages_for(log: str) -> tuple[str, ...]:
     return (*_COMPILER, "libpq-dev") if "pg_config" in log else _COMPILER
 
 
-async def find_pins(image: Image, runtime: Runtime, scratch: Path) -> Pins:
+def wheel_of(repository: Repository) -> str:
+    """Only a release is known to be the index's project of that name, and to match its wheel."""
+    kind, _, name = repository.source.partition(":")
+    is_compiled = any(path.endswith(_COMPILED) for path in repository.files)
+    return f"{name}=={repository.version}" if kind == "pypi" and is_compiled else ""
+
+
+async def find_pins(image: Image, runtime: Runtime, scratch: Path, wheel: str = "") -> Pins:
+    """Tries the install as it is, then with a compiler, then with the `wheel`'s compiled files."""
     try:
         try:
             return await _try_install(image, runtime, scratch / "resolve", ())
@@ -38,6 +50,9 @@ async def find_pins(image: Image, runtime: Runtime, scratch: Path) -> Pins:
                 raise
             return await _try_install(image, runtime, scratch / "resolve-compiled", packages)
     except BuildError as error:
+        if wheel and not image.install_command:
+            with contextlib.suppress(BuildError):
+                return await _try_install(image, runtime, scratch / "resolve-wheel", (), wheel)
         raise install_failure(error) from error
 
 
@@ -46,6 +61,11 @@ def install_failure(error: BuildError) -> ProjectError:
     lines = [line for line in lines if line and not _BESIDE_THE_POINT.search(line)]
     telling = [line for line in lines if _TELLING.match(line)]
     shown = list(dict.fromkeys(telling))[-4:] or lines[-4:] or [error.cause]
+    if _NO_RUST.search(error.log):
+        return ProjectError(
+            "The project could not be installed: it needs a Rust compiler, and the image has none.",
+            "Start from one that has, such as --base-image rust:1-slim-bookworm.",
+        )
     return ProjectError(
         "The project could not be installed:\n" + "\n".join(f"  {line}" for line in shown),
         "Say how to install it with --install-command, or start from --base-image or --dockerfile.",
@@ -53,9 +73,9 @@ def install_failure(error: BuildError) -> ProjectError:
 
 
 async def _try_install(
-    image: Image, runtime: Runtime, folder: Path, system_packages: tuple[str, ...]
+    image: Image, runtime: Runtime, folder: Path, system_packages: tuple[str, ...], wheel: str = ""
 ) -> Pins:
-    context = write_context(folder, image.resolving_files(system_packages))
+    context = write_context(folder, image.resolving_files(system_packages, wheel))
     notes = {}
     async with runtime.open(context) as sandbox:
         for name in ("pins", "build-tools", "left-out"):
@@ -63,8 +83,11 @@ async def _try_install(
             notes[name] = (folder / name).read_text(errors="replace")
 
     left_out = tuple(without_credentials(notes["left-out"]).splitlines())
-    pins = read_pins(notes["pins"], notes["build-tools"], image.needs.name)
-    return pins.model_copy(update={"system_packages": system_packages, "left_out": left_out})
+    pins = read_pins(
+        notes["pins"], notes["build-tools"], wheel.partition("==")[0] or image.needs.name
+    )
+    found = {"system_packages": system_packages, "left_out": left_out, "wheel": wheel}
+    return pins.model_copy(update=found)
 
 
 def read_pins(frozen: str, build_tools: str, project: str) -> Pins:
