@@ -101,9 +101,13 @@ class _Smith:
         self._project, self._seed, self._caller = project, context.seed, context.caller
         self._name = project.image.needs.name or project.repository.name
         self._tasks = PatchTasks(project, context)
-        self._judge = Judge(project, self._tasks)
+        self._judge = Judge(project, self._tasks, context.settings)
         self._model_bugs = ModelBugs(
-            project, self._tasks, self._seed, lambda bug: self._plain(bug, random.Random(0))
+            project,
+            self._tasks,
+            self._judge,
+            self._seed,
+            lambda bug: self._plain(bug, random.Random(0)),
         )
 
     def candidates(self, plans: list[ordering.Plan], ordered: list[Order]) -> Iterator[Candidate]:
@@ -130,10 +134,12 @@ class _Smith:
 
     def _propose(self, bug: Bug, key: str, combination: str = "") -> Proposal:
         rng = random.Random(f"{self._seed}:{key}")
+        nearby = self._judge.reaching(bug.mutations)
         draft = self._tasks.draft(
             bug=self._judge.changes(bug.mutations),
             broken=bug.broken,
-            nearby=self._judge.reaching(bug.mutations),
+            nearby=nearby,
+            ungraded=nearby & self._judge.slow,
             instruction=self._plain(bug, rng),
             provenance=provenance_of(
                 bug, self._project.repository, self._seed, "python", combination

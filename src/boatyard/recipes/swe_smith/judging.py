@@ -2,11 +2,13 @@
 
 import ast
 import itertools
+import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from boatyard.recipes.contract import Settings
 from boatyard.recipes.parts.patch_task import PatchTasks
 from boatyard.recipes.swe_smith.ordering import COMBINED_IN_MODULE, Plan
 from boatyard.task.patch import FileChange
@@ -19,6 +21,7 @@ from boatyard.toolchains.python.warm import Probe
 
 MAX_BROKEN = 20
 _FIRST_SECONDS = 1.0
+_SLOW_SECONDS = 2.0
 _UNDEFINED = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError")
 
 
@@ -37,8 +40,13 @@ class Bug:
 
 
 class Judge:
-    def __init__(self, project: Project, tasks: PatchTasks) -> None:
+    """`slow` are the tests that no bug is tried on. A task hides those that might show its bug."""
+
+    def __init__(self, project: Project, tasks: PatchTasks, settings: Settings) -> None:
         self._project, self._survey, self._tasks = project, project.survey, tasks
+        most = max(_SLOW_SECONDS, settings.regression_seconds / 8)
+        most = math.inf if settings.regression == "all" else most
+        self.slow = sum(1 << i for i, test in enumerate(self._survey.tests) if test.cost > most)
 
     def changes(self, mutations: Sequence[Mutation]) -> list[FileChange]:
         sources = {m.place.path: self._project.read(m.place.path) for m in mutations}
@@ -104,7 +112,7 @@ class Judge:
     async def _part(self, mutation: Mutation) -> Bug | Reason:
         if mutation.line in self._survey.at_import.get(mutation.place.path, ()):
             return Reason.RUNS_AT_IMPORT
-        if not self.reaching([mutation]):
+        if not self.reaching([mutation]) & ~self.slow:
             return Reason.NOT_COVERED
         async with self._project.probe() as probe:
             failures = await self._failures(probe, [mutation], MAX_BROKEN)
@@ -128,7 +136,7 @@ class Judge:
         self, probe: Probe, mutations: Sequence[Mutation], most: int
     ) -> tuple[Failure, ...] | Reason:
         """Most edits are not caught, and a slow suite cannot be run whole for each of them."""
-        reaching = self.reaching(mutations)
+        reaching = self.reaching(mutations) & ~self.slow
         first = self._survey.cheapest(reaching, _FIRST_SECONDS)
         failures: tuple[Failure, ...] = ()
         for tests in filter(None, (first, reaching & ~first)):

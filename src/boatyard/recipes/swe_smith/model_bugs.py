@@ -52,10 +52,15 @@ class ModelBugs:
     """`report` writes the plain report of a bug. Each method may raise NoAnswer."""
 
     def __init__(
-        self, project: Project, tasks: PatchTasks, seed: int, report: Callable[[Bug], str]
+        self,
+        project: Project,
+        tasks: PatchTasks,
+        judge: Judge,
+        seed: int,
+        report: Callable[[Bug], str],
     ) -> None:
         self._project, self._tasks, self._seed, self._report = project, tasks, seed, report
-        self._judge = Judge(project, tasks)
+        self._judge = judge
 
     async def make(self, order: Order, tab: Tab) -> Bug | Reason:
         if order.kind == Kind.MODEL_EDIT:

@@ -26,6 +26,7 @@ from boatyard.toolchains.testbed import Testbed, open_testbed
 _CHOOSE_TESTS = "Tasks are built on tests. If it has some, name them: --test-command 'pytest PATH'."
 _PACKAGING = re.compile(r"(.*/|)(pyproject\.toml|setup\.py)")
 _SLOW_TEST = 0.02
+_UNSAFE = frozenset(("fatal", "slow"))
 
 
 class Project:
@@ -162,7 +163,9 @@ class Project:
         recording = asyncio.create_task(record_coverage(tests))
         try:
             rehearsal = await probe.ask("rehearse")
-            safe = [test for test, seen in rehearsal["outcomes"].items() if "fatal" not in seen]
+            safe = [
+                test for test, seen in rehearsal["outcomes"].items() if _UNSAFE.isdisjoint(seen)
+            ]
             if len(safe) == len(tests):
                 await asyncio.wait([recording])
         finally:
@@ -174,7 +177,7 @@ class Project:
                 + (f": {rehearsal['first_error']}" if rehearsal["first_error"] else "."),
                 "Add what is missing with --install-command, or choose tests with --test-command.",
             )
-        # A test that hangs or ends its process takes the recording with it.
+        # A test that hangs or ends its process takes the recording with it. A slow one delays it.
         run = recording.result() if len(safe) == len(tests) else await record_coverage(safe)
         survey = surveys.combine(protected, len(errors), rehearsal, run)
         surveys.check_imports(survey, run["modules"], self.repository.files)

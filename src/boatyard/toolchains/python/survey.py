@@ -129,6 +129,8 @@ def _roots(modules: Mapping[str, str]) -> tuple[str, ...]:
 def _verdict(outcomes: set[str]) -> str:
     if outcomes == {"passed"}:
         return "sound"
+    if "slow" in outcomes:
+        return "slow"
     if "passed" in outcomes:
         return "flaky"
     return "failing" if outcomes & {"failed", "fatal"} else "skipped"

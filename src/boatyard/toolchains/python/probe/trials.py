@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import inspect
 import random
 import time
@@ -16,8 +17,10 @@ from . import forks
 from .swap import Edit, LiveCode
 
 _REHEARSAL_SECONDS = 30.0
+_SLOW_SECONDS, _SLOW_PER_FILE = 5.0, 3
 _QUICK_SECONDS = 0.1
 _CHANCY_REPEATS = 20
+_NOT_RUN = {"outcome": "slow", "seconds": _REHEARSAL_SECONDS, "chancy": False}
 _CHANCY_NAMES = frozenset(
     "random randint choice shuffle urandom secrets uuid4 getpid "  # noqa: SIM905
     "time time_ns monotonic perf_counter now utcnow Thread ThreadPoolExecutor".split()
@@ -30,6 +33,11 @@ class Trials:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._error: BaseException | None = None
+        self._call_seconds = 0.0
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            self._call_seconds = report.duration
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.excinfo is not None and self._error is None:
@@ -57,28 +65,48 @@ class Trials:
         }
 
     def _run_all(self, items: Sequence[pytest.Item]) -> dict[str, dict[str, Any]]:
-        """A test that hangs or ends the process is `fatal`, and the rest go on in a new fork."""
-        records: list[dict[str, Any]] = []
+        """A test that hangs or ends the process is `fatal`, and the rest go on in a new fork.
+
+        A file is given up after a few tests that are slow or hang, which bounds what it can cost.
+        """
+        records: dict[str, dict[str, Any]] = {}
+        slow: collections.Counter[str] = collections.Counter()
+
+        def note(item: pytest.Item, record: dict[str, Any]) -> bool:
+            """Whether its file is now given up."""
+            records[item.nodeid] = record
+            slow[_file(item)] += record["slow"]
+            return slow[_file(item)] >= _SLOW_PER_FILE
 
         def work(channel: forks.Channel) -> None:
-            for index in range(len(records), len(items)):
+            for index, item in enumerate(left):
                 channel.allow(_REHEARSAL_SECONDS)
-                state, start = random.getstate(), time.perf_counter()
-                outcome = self._run(items, index)
-                seconds = time.perf_counter() - start
-                names = getattr(_code(items[index]), "co_names", ())
-                chancy = random.getstate() != state or not _CHANCY_NAMES.isdisjoint(names)
-                error = f"{type(self._error).__name__}: {self._error}"[:200] if self._error else ""
-                channel.send(
-                    {"outcome": outcome, "seconds": seconds, "chancy": chancy, "error": error}
-                )
+                channel.send(record := self._rehearse(left, index))
+                if note(item, record):
+                    return
 
-        while len(records) < len(items):
+        left = list(items)
+        while left:
             result = forks.run(work, _REHEARSAL_SECONDS)
-            records += result.records
-            if result.ending != "done":
-                records.append({"outcome": "fatal", "seconds": _REHEARSAL_SECONDS, "chancy": False})
-        return {item.nodeid: record for item, record in zip(items, records)}
+            ended = {**_NOT_RUN, "outcome": "fatal", "slow": result.ending == "hung"}
+            for item, record in zip(left, result.records + [ended] * (result.ending != "done")):
+                note(item, record)
+            left = [i for i in left if i.nodeid not in records and slow[_file(i)] < _SLOW_PER_FILE]
+        return {item.nodeid: records.get(item.nodeid, _NOT_RUN) for item in items}
+
+    def _rehearse(self, items: Sequence[pytest.Item], index: int) -> dict[str, Any]:
+        state, start, self._call_seconds = random.getstate(), time.perf_counter(), 0.0
+        outcome = self._run(items, index)
+        # Set-up does not count, as whichever test comes first pays for the shared fixtures.
+        slow = self._call_seconds > _SLOW_SECONDS
+        names = getattr(_code(items[index]), "co_names", ())
+        return {
+            "outcome": "slow" if slow else outcome,
+            "slow": slow,
+            "seconds": time.perf_counter() - start,
+            "chancy": random.getstate() != state or not _CHANCY_NAMES.isdisjoint(names),
+            "error": f"{type(self._error).__name__}: {self._error}"[:200] if self._error else "",
+        }
 
     def screen(
         self,
@@ -126,3 +154,7 @@ class Trials:
 
 def _code(item: Any) -> object:
     return getattr(inspect.unwrap(item.function), "__code__", None)
+
+
+def _file(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[0]

@@ -1,0 +1,62 @@
+"""What a slow suite may cost."""
+
+import json
+
+from boatyard import Settings, generate
+from boatyard.toolchains.python.survey import Survey, Test, members
+from projects import write
+from tiers import slow
+
+SOURCE = "def double(x):\n    return x * 2\n"
+TESTS = """
+import subprocess
+from calc import double
+
+def test_double():
+    assert double(3) == 6
+    assert double(5) == 10
+
+def test_heavy():
+    for _ in range(40):
+        subprocess.run(["true"])
+    assert double(7) == 14
+"""
+
+
+def test_the_cheapest_tests_are_spread_over_functions():
+    rows = [(1, 0.001)] * 50 + [(2, 0.002), (3, 4.0)]
+    survey = Survey.model_construct(
+        tests=[Test(id="t", file="f", line=line, seconds=0, cost=cost) for line, cost in rows]
+    )
+    assert list(members(survey.cheapest((1 << 52) - 1, 0.0045))) == [0, 1, 2, 50]
+    assert survey.cheapest(1 << 51, 1) == 1 << 51
+
+
+def made(tmp_path, files, **settings):
+    source = write(tmp_path / "calc", {"calc.py": SOURCE, "test_calc.py": TESTS} | files)
+    summary = generate(source, tmp_path / "tasks", limit=1, settings=Settings(**settings))
+    tests = summary.out / summary.tasks[0] / "tests"
+    spec = json.loads((tests / "spec.json").read_text())
+    return summary, spec["fail_to_pass"], (tests / "hidden.patch").read_text()
+
+
+def test_a_slow_test_is_hidden_and_not_run(tmp_path):
+    _, fail_to_pass, hidden = made(tmp_path, {})
+    assert fail_to_pass == ["test_calc.py::test_double"]
+    assert "+def test_heavy" in hidden
+
+
+@slow("makes a task")
+def test_it_is_run_if_all_tests_are_graded(tmp_path):
+    assert "test_calc.py::test_heavy" in made(tmp_path, {}, regression="all")[1]
+
+
+@slow("waits for three slow tests")
+def test_a_file_of_very_slow_tests_is_given_up(tmp_path):
+    waits = (
+        "import pytest, time\n"
+        "@pytest.mark.parametrize('case', range(999))\n"
+        "def test_waits(case): time.sleep(5.1)\n"
+    )
+    summary, _, _ = made(tmp_path, {"test_waits.py": waits})
+    assert summary.tests == {"sound": 2, "slow": 999}
