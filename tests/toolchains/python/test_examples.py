@@ -1,4 +1,4 @@
-"""Scripts cut from tests that are async, or that lean on pytest's fixtures."""
+"""Scripts cut from tests that are async, or that lean on fixtures or helpers."""
 
 import asyncio
 import dataclasses
@@ -27,6 +27,15 @@ def setting(name):
 
 def either(number):
     return number + 5
+
+def helped(number):
+    return number + 6
+
+def say(number):
+    print(number + 7)
+
+def opened(file):
+    return len(file.read()) + 8
 """
 CONFTEST = """
 import asyncio, inspect, pytest
@@ -37,8 +46,9 @@ def pytest_pyfunc_call(pyfuncitem):
         return True
 """
 TESTS = """
-import pytest
-from calc import either, later, plain, setting, size
+import io, pytest
+from aids import Checks
+from calc import either, helped, later, opened, plain, say, setting, size
 
 async def test_later():
     assert await later(10) == 11
@@ -68,13 +78,41 @@ class TestEither:
 
     def test_either(self):
         assert either(10) == 15
+
+class TestHelped(Checks):
+    def test_helped(self):
+        self.check(10, 16)
+        self.check(20, expected=26)
+
+def test_say(capsys):
+    say(10)
+    out, _ = capsys.readouterr()
+    assert out == "17\\n"
+
+@pytest.fixture(params=["ab"])
+def file(request):
+    with io.StringIO(request.param) as stream:
+        yield stream
+
+def test_opened(file):
+    assert opened(file) == 10
+"""
+AIDS = """
+import calc
+
+class Checks:
+    scale = 1
+
+    def check(self, number, expected, note=None, **options):
+        result = calc.helped(number * self.scale, **options)
+        assert result == expected, note
 """
 
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     """For each function, with its sum made a difference."""
-    files = {"calc.py": SOURCE, "conftest.py": CONFTEST, "test_calc.py": TESTS}
+    files = {"calc.py": SOURCE, "conftest.py": CONFTEST, "test_calc.py": TESTS, "aids.py": AIDS}
 
     async def find():
         found = {}
@@ -115,3 +153,19 @@ def test_pytests_fixtures_become_plain_python(examples):
 
 def test_the_same_input_under_another_fixture_is_no_hidden_case(examples):
     assert not examples["either"].hidden_case
+
+
+def test_captured_output_is_printed(examples):
+    assert examples["say"].script == "from calc import say\n\nsay(10)\n"
+
+
+def test_a_fixture_keeps_its_parameter_and_its_context(examples):
+    assert "stream = exit_stack.enter_context(io.StringIO(file_param))" in examples["opened"].script
+
+
+def test_a_helper_that_checks_is_written_out(examples):
+    assert examples["helped"].script == (
+        "import calc\n\nscale = 1\nnumber = 10\noptions = {}\n"
+        "result = calc.helped(number * scale, **options)\nprint(repr(result))\n"
+    )
+    assert examples["helped"].hidden_case

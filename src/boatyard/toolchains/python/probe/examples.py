@@ -66,9 +66,14 @@ class Search:
         """Each failure is a test and the line at which it failed. Prefers wrong values."""
         found: list[dict[str, Any]] = []
         by_length = sorted(failures, key=lambda failure: _length(*failure))
-        for item, line in by_length[:_MAX_TESTS]:
-            with contextlib.suppress(CannotCutError):
-                test = FlatTest(item, self._is_test_module)
+        for may_copy, (item, line) in itertools.product(
+            (None, self._may_copy), by_length[:_MAX_TESTS]
+        ):
+            if may_copy and found:  # Helpers make a longer script, so they are a last resort.
+                break
+            # A test can be any Python at all. One that defeats the cutting must not end the run.
+            with contextlib.suppress(Exception):
+                test = FlatTest(item, self._is_test_module, may_copy)
                 with self._both_versions(apart=test.patches) as versions:
                     example = self._cut(test, item, line, [i for i, _ in failures], versions)
                 # Scripts share a fork, so this one may lean on what an earlier one left there.
@@ -136,6 +141,12 @@ class Search:
             or Path(self._edit["path"]).name in shown
         )
 
+    def _may_copy(self, module: ModuleType | None) -> bool:
+        """A project may ship its tests' helpers. The edited file's would show its correct code."""
+        file = getattr(module, "__file__", None) or ""
+        is_own = file.startswith(f"{self._workspace}/")
+        return is_own and file != f"{self._workspace}/{self._edit['path']}"
+
     def _is_test_module(self, module: ModuleType | None) -> bool:
         file = getattr(module, "__file__", None) or ""
         relative = file.removeprefix(f"{self._workspace}/")
@@ -157,6 +168,8 @@ def _symptoms(test: FlatTest, line: int, versions: Versions) -> Iterator[Symptom
     if raising and not caught.isdisjoint(names_read(test.body[reached : reached + 1])):
         reached = raising[-1]
     caught = {name for statement in test.body for name in _names_bound_by_with(statement)}
+    captured = _names_of_output(test.body)
+    caught |= captured
 
     later = [index for index in range(reached, len(checks)) if checks[index].views]
     for index in later[:_MAX_CHECKS]:
@@ -166,7 +179,9 @@ def _symptoms(test: FlatTest, line: int, versions: Versions) -> Iterator[Symptom
             for statement in check.effect
             if caught.isdisjoint(names_read([statement]))
         ]
-        for view in checks[index].views[:6]:
+        # What a test captures, a script just prints.
+        is_printed = not captured.isdisjoint(names_read([test.body[index]]))
+        for view in [[]] if is_printed else checks[index].views[:6]:
             steps = [*test.setup, *effects]
             script = Script(test.imports, steps, view, test.is_async).without_unused()
             expected = _steady(versions.correct(script.text()), script)
@@ -204,6 +219,16 @@ def _names_bound_by_with(statement: ast.stmt) -> list[str]:
     ):
         return []
     return [i.optional_vars.id for i in statement.items if isinstance(i.optional_vars, ast.Name)]
+
+
+def _names_of_output(statements: Sequence[ast.stmt]) -> set[str]:
+    """pytest's fixtures that capture output, and the variables made from them."""
+    names = {"capsys", "capfd"}
+    for statement in statements:
+        if isinstance(statement, ast.Assign) and not names.isdisjoint(names_read([statement])):
+            nodes = (node for target in statement.targets for node in ast.walk(target))
+            names.update(node.id for node in nodes if isinstance(node, ast.Name))
+    return names
 
 
 def _has_other_input(other: Any, shown: Any, test: FlatTest, script: Script) -> bool:

@@ -20,6 +20,7 @@ from .definitions import (
     source_of,
     undecorated,
 )
+from .inlining import Inliner
 from .stand_ins import StandIns
 
 _SET_UP = ("setUp", "asyncSetUp", "setup_method")
@@ -29,10 +30,17 @@ class FlatTest:
     """`self.x` becomes `x`, defined in `setup` as the test's class defines it.
 
     `inputs` are the parameters and fixtures that it takes. One that `patches` changes its process.
+    With `may_copy`, helpers that check are written out from the modules that it allows.
     """
 
-    def __init__(self, item: Any, is_test_module: Callable[[ModuleType], bool]) -> None:
+    def __init__(
+        self,
+        item: Any,
+        is_test_module: Callable[[ModuleType], bool],
+        may_copy: Callable[[ModuleType], bool] | None = None,
+    ) -> None:
         self._item, self._is_test_module = item, is_test_module
+        self._may_copy = may_copy or is_test_module
         self._globals = Globals(is_test_module)
         self._members: dict[str, ast.expr] = {}
         self._stand_ins = StandIns()
@@ -43,6 +51,11 @@ class FlatTest:
         undecorated(function)
         self.name = function.name
         self.is_async = isinstance(function, ast.AsyncFunctionDef)
+        if may_copy:
+            inliner = Inliner(item.cls, may_copy, self._globals)
+            function.body = inliner.expand(function.body, module)
+            if not inliner.calls:
+                raise CannotCutError
         self._taken = {n.id for n in ast.walk(function) if isinstance(n, ast.Name)}
         for argument in function.args.args:
             self._provide(argument.arg, function, module)
@@ -71,20 +84,30 @@ class FlatTest:
             return
         self.inputs.add(name)
         parameters = getattr(getattr(self._item, "callspec", None), "params", {})
-        if name in parameters:
-            self._add([_assign(name, self._parameter(name, parameters[name], user))], module)
-            return
         definitions = self._item._fixtureinfo.name2fixturedefs.get(name)
-        if not definitions or not self._is_test_module(
-            sys.modules[definitions[-1].func.__module__]
-        ):
+        is_own = definitions and self._is_test_module(sys.modules[definitions[-1].func.__module__])
+        if name in parameters:
+            given = f"{name}_param" if is_own else name
+            self._add([_assign(given, self._parameter(name, parameters[name], user))], module)
+        elif not is_own:
             self._setup += self._stand_ins.define(name)
-            return
-        fixture, origin = source_of(definitions[-1].func)
-        undecorated(fixture)
-        for argument in fixture.args.args:
-            self._provide(argument.arg, fixture, origin)
-        self._add(_set_up_by(fixture, name), origin)
+        if is_own:
+            fixture, origin = source_of(definitions[-1].func)
+            _WithParameter(f"{name}_param").visit(undecorated(fixture))
+            for argument in fixture.args.args:
+                self._provide(argument.arg, fixture, origin)
+            self._add(self._set_up_by(fixture.body, name), origin)
+
+    def _set_up_by(self, block: list[ast.stmt], name: str) -> list[ast.stmt]:
+        """What a fixture does before the test. Nothing, if that takes a branch to tell."""
+        for index, statement in enumerate(block):
+            result = statement.value if isinstance(statement, ast.Expr) else statement
+            if isinstance(result, (ast.Return, ast.Yield)):
+                return [*block[:index], *([_assign(name, result.value)] if result.value else [])]
+            if isinstance(statement, (ast.Try, ast.With)) and _gives(statement):
+                entered = self._stand_ins.enter(getattr(statement, "items", []))
+                return [*block[:index], *entered, *self._set_up_by(statement.body, name)]
+        return [] if any(map(_gives, block)) else block
 
     def _parameter(self, name: str, value: object, function: Function) -> ast.expr:
         try:
@@ -134,7 +157,7 @@ class FlatTest:
     def _class_binding(self, name: str) -> tuple[ast.stmt, ModuleType] | None:
         for owner in getattr(self._item.cls, "__mro__", ()):
             module = sys.modules[owner.__module__]
-            if name in vars(owner) and self._is_test_module(module) and module.__file__:
+            if name in vars(owner) and self._may_copy(module) and module.__file__:
                 for node in bindings(owner.__name__, parsed(module.__file__).body):
                     for statement in bindings(name, getattr(node, "body", [])):
                         return undecorated(copy.deepcopy(statement)), module
@@ -158,15 +181,19 @@ class _WithoutSelf(ast.NodeTransformer):
         return member
 
 
-def _set_up_by(fixture: Function, name: str) -> list[ast.stmt]:
-    """What a fixture does before the test. Nothing, if it gives its value from inside a block."""
-    for index, statement in enumerate(fixture.body):
-        result = statement.value if isinstance(statement, ast.Expr) else statement
-        if isinstance(result, (ast.Return, ast.Yield)):
-            given = [_assign(name, result.value)] if result.value else []
-            return [*fixture.body[:index], *given]
-    gives = any(isinstance(node, (ast.Return, ast.Yield)) for node in ast.walk(fixture))
-    return [] if gives else fixture.body
+class _WithParameter(ast.NodeTransformer):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        is_parameter = (getattr(node.value, "id", ""), node.attr) == ("request", "param")
+        return ast.Name(self._name, ast.Load()) if is_parameter else self.generic_visit(node)
+
+
+def _gives(statement: ast.stmt) -> bool:
+    if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+        return False
+    return any(isinstance(node, (ast.Return, ast.Yield)) for node in ast.walk(statement))
 
 
 def _as_written(name: str, value: object, given: Any, call: ast.expr) -> ast.expr | None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 
-_IMPORTS = "import os\nimport pathlib\nimport tempfile\nfrom unittest import mock"
+_IMPORTS = (
+    "import contextlib\nimport os\nimport pathlib\nimport tempfile\nfrom unittest import mock"
+)
 _VALUES = {
     "tmp_path": "pathlib.Path(tempfile.mkdtemp())",
     "anyio_backend_name": "'asyncio'",
@@ -37,6 +39,18 @@ class StandIns(ast.NodeTransformer):
     def define(self, name: str) -> list[ast.stmt]:
         self._names.add(name)
         return ast.parse(f"{name} = {_VALUES[name]}").body if name in _VALUES else []
+
+    def enter(self, items: list[ast.withitem]) -> list[ast.stmt]:
+        """A fixture's `with`, left open for the rest of the script."""
+        if not items:
+            return []
+        lines = [] if "exit_stack" in self._names else ["exit_stack = contextlib.ExitStack()"]
+        self._names.add("exit_stack")
+        self.patches = True
+        for item in items:
+            target = f"{ast.unparse(item.optional_vars)} = " if item.optional_vars else ""
+            lines.append(f"{target}exit_stack.enter_context({ast.unparse(item.context_expr)})")
+        return ast.parse("\n".join(lines)).body
 
     def rewritten(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         return [self.visit(statement) for statement in statements]
