@@ -51,12 +51,24 @@ def test_it_is_run_if_all_tests_are_graded(tmp_path):
     assert "test_calc.py::test_heavy" in made(tmp_path, {}, regression="all")[1]
 
 
-@slow("waits for three slow tests")
-def test_a_file_of_very_slow_tests_is_given_up(tmp_path):
+@slow("waits for slow tests")
+def test_a_function_with_very_slow_cases_is_given_up(tmp_path):
     waits = (
         "import pytest, time\n"
         "@pytest.mark.parametrize('case', range(999))\n"
         "def test_waits(case): time.sleep(5.1)\n"
+        "def test_quick(): pass\n"
     )
     summary, _, _ = made(tmp_path, {"test_waits.py": waits})
-    assert summary.tests == {"sound": 2, "slow": 999}
+    assert summary.tests == {"sound": 3, "slow": 999}
+
+
+@slow("makes a task")
+def test_a_shared_fixture_that_is_slow_to_set_up_is_no_hang(tmp_path):
+    conftest = (
+        "import pytest, time\n"
+        "@pytest.fixture(scope='session', autouse=True)\n"
+        "def server(): time.sleep(1)\n"
+    )
+    summary, _, _ = made(tmp_path, {"conftest.py": conftest, "test_z.py": "def test_last(): pass"})
+    assert "hangs" not in summary.dropped

@@ -84,6 +84,8 @@ def project_work(project: Project, candidates: Iterable[Candidate], total: int) 
     """With what the survey and the install found, for the closing summary."""
     survey = project.survey
     notes = [f"{line} could not be installed" for line in project.pins.left_out]
+    if survey.load_error:
+        notes.append(f"Some tests would not load, such as {survey.load_error}")
     if project.pins.wheel:
         notes.append("The project would not build, so its compiled files come from its own wheel")
     return Work(

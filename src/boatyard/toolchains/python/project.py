@@ -26,7 +26,7 @@ from boatyard.toolchains.testbed import Testbed, open_testbed
 _CHOOSE_TESTS = "Tasks are built on tests. If it has some, name them: --test-command 'pytest PATH'."
 _PACKAGING = re.compile(r"(.*/|)(pyproject\.toml|setup\.py)")
 _SLOW_TEST = 0.02
-_UNSAFE = frozenset(("fatal", "slow"))
+_UNSAFE = frozenset(("fatal", "given_up"))
 
 
 class Project:
@@ -135,8 +135,10 @@ class Project:
 
     async def _load(self, probe: Probe) -> Probe:
         survey = self.survey
-        # A mutant counts as hung once a test takes several times its usual time.
-        tests = [(t.id, 0.4 + 5 * t.seconds, t.cost > _SLOW_TEST) for t in survey.tests]
+        # A mutant counts as hung once a test takes several times its usual time. Any test may
+        # be the first in its fork, and so pay for the fixtures that many share.
+        grace = 0.4 + 2 * survey.set_up_seconds
+        tests = [(t.id, grace + 5 * t.seconds, t.cost > _SLOW_TEST) for t in survey.tests]
         plan = {"tests": tests, "modules": survey.modules, "protected": survey.protected}
         await probe.put("plan.json", plan | {"roots": survey.roots})
         await probe.ask("load")
@@ -146,7 +148,7 @@ class Project:
         collected = await probe.ask("collected")
         tests, errors = collected["tests"], collected["errors"]
         if not tests:
-            first = "".join(f": {file}: {error}" for file, error in list(errors.items())[:1])
+            first = f": {surveys.load_error(errors)}" if errors else ""
             raise ProjectError(
                 f"pytest found no tests that it can load{first}",
                 "Add what is missing with --install-command." if errors else _CHOOSE_TESTS,
@@ -177,9 +179,9 @@ class Project:
                 + (f": {rehearsal['first_error']}" if rehearsal["first_error"] else "."),
                 "Add what is missing with --install-command, or choose tests with --test-command.",
             )
-        # A test that hangs or ends its process takes the recording with it. A slow one delays it.
+        # A test that hangs or ends its process takes the recording with it. Slow ones hold it up.
         run = recording.result() if len(safe) == len(tests) else await record_coverage(safe)
-        survey = surveys.combine(protected, len(errors), rehearsal, run)
+        survey = surveys.combine(protected, errors, rehearsal, run)
         surveys.check_imports(survey, run["modules"], self.repository.files)
         return survey
 

@@ -16,7 +16,6 @@ from boatyard.task.errors import ProjectError
 _TEST_FOLDER = re.compile(r"_*(unit_?)?(tests?|testing|testsuite|specs?)_*", re.IGNORECASE)
 _SECONDS_PER_TEST = 1e-3
 _SECONDS_PER_STEP = 2e-7
-_SECONDS_PER_PROCESS = 0.1
 
 
 class Test(BaseModel, frozen=True):
@@ -38,7 +37,9 @@ class Test(BaseModel, frozen=True):
 class Survey(BaseModel, frozen=True):
     """A set of tests is a number, whose bit `i` stands for `tests[i]`.
 
-    `roots` are the folders that the tests import the project's `modules` from.
+    `roots` are the folders that the tests import the project's `modules` from. `load_error` is the
+    first file of tests that would not load, and why. `set_up_seconds` is the longest that any test's
+    fixtures took.
     """
 
     tests: tuple[Test, ...]
@@ -50,6 +51,8 @@ class Survey(BaseModel, frozen=True):
     roots: tuple[str, ...]
     protected: tuple[str, ...]
     tolerated: tuple[str, ...]
+    load_error: str = ""
+    set_up_seconds: float = 0.0
 
     @property
     def sound(self) -> int:
@@ -94,7 +97,10 @@ def protected_paths(tests: Iterable[str]) -> tuple[str, ...]:
 
 
 def combine(
-    protected: tuple[str, ...], unreadable: int, rehearsal: dict[str, Any], run: dict[str, Any]
+    protected: tuple[str, ...],
+    errors: Mapping[str, str],
+    rehearsal: dict[str, Any],
+    run: dict[str, Any],
 ) -> Survey:
     """A test is sound if it passed in every rehearsal and in the run that recorded coverage."""
     verdicts = {
@@ -108,14 +114,22 @@ def combine(
     return Survey(
         tests=tests,
         sound_tests=f"{sound:x}",
-        left_out=dict(sorted((left_out + Counter(files_not_collected=unreadable)).items())),
+        left_out=dict(sorted((left_out + Counter(files_not_collected=len(errors))).items())),
         reached=run["reached"],
         at_import=run["at_import"],
         modules=tuple(own),
         roots=_roots(own),
         protected=protected,
         tolerated=tuple(run["irregular"]),
+        load_error=load_error(errors),
+        set_up_seconds=rehearsal["set_up_seconds"],
     )
+
+
+def load_error(errors: Mapping[str, str]) -> str:
+    """The project's own text, which must not steer a terminal."""
+    first = next((f"{file}: {re.sub('^E +', '', error)}" for file, error in errors.items()), "")
+    return "".join(filter(str.isprintable, first))
 
 
 def _roots(modules: Mapping[str, str]) -> tuple[str, ...]:
@@ -129,7 +143,7 @@ def _roots(modules: Mapping[str, str]) -> tuple[str, ...]:
 def _verdict(outcomes: set[str]) -> str:
     if outcomes == {"passed"}:
         return "sound"
-    if "slow" in outcomes:
+    if outcomes & {"slow", "given_up"}:
         return "slow"
     if "passed" in outcomes:
         return "flaky"
@@ -137,8 +151,7 @@ def _verdict(outcomes: set[str]) -> str:
 
 
 def _test(seen: dict[str, Any], seconds: float) -> Test:
-    estimate = _SECONDS_PER_TEST + seen["steps"] * _SECONDS_PER_STEP + seen["slept"]
-    estimate += seen["processes"] * _SECONDS_PER_PROCESS
+    estimate = _SECONDS_PER_TEST + seen["steps"] * _SECONDS_PER_STEP + seen["waited"]
     cost = _SECONDS_PER_TEST * 2 ** round(math.log2(estimate / _SECONDS_PER_TEST))
     if seconds > max(1.0, 16 * cost):  # Its time goes to compiled code, or to other processes.
         cost = 4.0

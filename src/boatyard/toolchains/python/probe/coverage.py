@@ -20,7 +20,9 @@ from typing import Any
 from ....graders.pytest_patch import loading, protection, runner
 
 _HITS = "__statement_hits__"
-_STARTS = frozenset(("subprocess.Popen", "os.system"))
+# Seconds that pass where no statement of the project's is counted, by Python's audit event.
+_WAITS = {"subprocess.Popen": 0.1, "os.system": 0.1, "socket.connect": 0.02}
+_PROPERTY_TEST_SECONDS = 0.25
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -33,19 +35,19 @@ class Coverage:
         self._in_fixture: dict[str, set[int]] = collections.defaultdict(set)
         self._reached_by: dict[int, bytearray] = {}
         self._tests: list[dict[str, Any]] = []
-        self._slept, self._processes = 0.0, 0
+        self._waited = 0.0
         sys.addaudithook(self._audit)
         setattr(builtins, _HITS, self._hits)
         # A partial, like the built-in and unlike a function, does not bind when put in a class.
         time.sleep = functools.partial(self._sleep, time.sleep)
 
     def _sleep(self, sleep: Any, seconds: float) -> None:
-        self._slept += seconds
+        self._waited += seconds
         sleep(seconds)
 
     def _audit(self, event: str, _: object) -> None:
-        if event in _STARTS:
-            self._processes += 1
+        if event in _WAITS:
+            self._waited += _WAITS[event]
 
     def transform_for(self, path: str) -> loading.Transform | None:
         if protection.is_protected(path, self._protected):
@@ -99,7 +101,7 @@ class Coverage:
         if not self._tests:
             self._at_import.update(self._hits)
         self._hits.clear()
-        self._slept, self._processes = 0.0, 0
+        self._waited = _PROPERTY_TEST_SECONDS * hasattr(item.function, "is_hypothesis_test")
         yield
         hits, index = dict(self._hits), len(self._tests)
         shared = (self._in_fixture.get(name, ()) for name in item.fixturenames)
@@ -114,8 +116,7 @@ class Coverage:
                 "file": self._relative(getattr(code, "co_filename", "")),
                 "line": getattr(code, "co_firstlineno", 0),
                 "steps": sum(hits.values()),
-                "slept": self._slept,
-                "processes": self._processes,
+                "waited": self._waited,
             }
         )
 

@@ -17,10 +17,11 @@ from . import forks
 from .swap import Edit, LiveCode
 
 _REHEARSAL_SECONDS = 30.0
-_SLOW_SECONDS, _SLOW_PER_FILE = 5.0, 3
+_SLOW_SECONDS = 5.0
+_SLOW_PER_FUNCTION, _SLOW_PER_FILE = 2, 8
 _QUICK_SECONDS = 0.1
 _CHANCY_REPEATS = 20
-_NOT_RUN = {"outcome": "slow", "seconds": _REHEARSAL_SECONDS, "chancy": False}
+_NOT_RUN = {"outcome": "given_up", "seconds": _REHEARSAL_SECONDS, "chancy": False}
 _CHANCY_NAMES = frozenset(
     "random randint choice shuffle urandom secrets uuid4 getpid "  # noqa: SIM905
     "time time_ns monotonic perf_counter now utcnow Thread ThreadPoolExecutor".split()
@@ -33,19 +34,22 @@ class Trials:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._error: BaseException | None = None
-        self._call_seconds = 0.0
+        self._call_seconds = self._set_up_seconds = 0.0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call":
             self._call_seconds = report.duration
+        elif report.when == "setup":
+            self._set_up_seconds = report.duration
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.excinfo is not None and self._error is None:
             self._error = call.excinfo.value
 
-    def _run(self, items: Sequence[pytest.Item], index: int) -> str:
+    def _run(self, items: Sequence[pytest.Item], index: int, last: object = None) -> str:
+        """`last` is the part of the tree that the final test does not tear down."""
         item, self._error = items[index], None
-        following = items[index + 1] if index + 1 < len(items) else None
+        following = items[index + 1] if index + 1 < len(items) else last
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         return self._recorder.outcomes.get(item.nodeid, "skipped")
 
@@ -62,28 +66,31 @@ class Trials:
             "outcomes": {test: sorted(seen) for test, seen in outcomes.items()},
             "first_error": next((r["error"] for r in first.values() if r.get("error")), ""),
             "seconds": {test: record["seconds"] for test, record in first.items()},
+            "set_up_seconds": max(record.get("set_up", 0.0) for record in first.values()),
         }
 
     def _run_all(self, items: Sequence[pytest.Item]) -> dict[str, dict[str, Any]]:
         """A test that hangs or ends the process is `fatal`, and the rest go on in a new fork.
 
-        A file is given up after a few tests that are slow or hang, which bounds what it can cost.
+        A function or a file is given up after a few slow or hung tests, which bounds its cost.
         """
         records: dict[str, dict[str, Any]] = {}
         slow: collections.Counter[str] = collections.Counter()
 
-        def note(item: pytest.Item, record: dict[str, Any]) -> bool:
-            """Whether its file is now given up."""
+        def note(item: pytest.Item, record: dict[str, Any]) -> None:
             records[item.nodeid] = record
-            slow[_file(item)] += record["slow"]
-            return slow[_file(item)] >= _SLOW_PER_FILE
+            slow.update(_groups(item).keys() if record["slow"] else ())
+
+        def is_given_up(item: pytest.Item) -> bool:
+            return any(slow[group] >= most for group, most in _groups(item).items())
 
         def work(channel: forks.Channel) -> None:
             for index, item in enumerate(left):
+                if is_given_up(item):
+                    return
                 channel.allow(_REHEARSAL_SECONDS)
                 channel.send(record := self._rehearse(left, index))
-                if note(item, record):
-                    return
+                note(item, record)
 
         left = list(items)
         while left:
@@ -91,7 +98,7 @@ class Trials:
             ended = {**_NOT_RUN, "outcome": "fatal", "slow": result.ending == "hung"}
             for item, record in zip(left, result.records + [ended] * (result.ending != "done")):
                 note(item, record)
-            left = [i for i in left if i.nodeid not in records and slow[_file(i)] < _SLOW_PER_FILE]
+            left = [item for item in left if item.nodeid not in records and not is_given_up(item)]
         return {item.nodeid: records.get(item.nodeid, _NOT_RUN) for item in items}
 
     def _rehearse(self, items: Sequence[pytest.Item], index: int) -> dict[str, Any]:
@@ -104,6 +111,7 @@ class Trials:
             "outcome": "slow" if slow else outcome,
             "slow": slow,
             "seconds": time.perf_counter() - start,
+            "set_up": self._set_up_seconds,
             "chancy": random.getstate() != state or not _CHANCY_NAMES.isdisjoint(names),
             "error": f"{type(self._error).__name__}: {self._error}"[:200] if self._error else "",
         }
@@ -128,7 +136,7 @@ class Trials:
             failed = 0
             for index, (number, item, seconds) in enumerate(tests):
                 channel.allow(seconds)
-                if self._run(items, index) != "passed":
+                if self._run(items, index, item.session) != "passed":
                     channel.send({"test": number, **self._describe(item, edits)})
                     failed += 1
                     if failed == stop_after or isinstance(self._error, (NameError, MemoryError)):
@@ -156,5 +164,7 @@ def _code(item: Any) -> object:
     return getattr(inspect.unwrap(item.function), "__code__", None)
 
 
-def _file(item: pytest.Item) -> str:
-    return item.nodeid.partition("::")[0]
+def _groups(item: pytest.Item) -> dict[str, int]:
+    """Its file and its function, each with the number of slow tests that it may have."""
+    file, _, name = item.nodeid.partition("::")
+    return {file: _SLOW_PER_FILE, f"{file}::{name.partition('[')[0]}": _SLOW_PER_FUNCTION}
