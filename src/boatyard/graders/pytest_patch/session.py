@@ -10,7 +10,7 @@ import pytest
 
 from .failures import MAX_CHARACTERS
 
-# Settings that would stop early, shuffle, retry, leave the process, or run the work's doctests.
+# Settings that would stop early, use chance, retry, leave the process, or run the work's doctests.
 _OVERRIDES = {
     "maxfail": 0,
     "continue_on_collection_errors": True,
@@ -21,6 +21,7 @@ _OVERRIDES = {
     "reruns": 0,
     "randomly_reorganize": False,
     "randomly_seed": 0,
+    "hypothesis_seed": "0",
     "random_order_enabled": False,
     "xmlpath": None,
     "usepdb": False,
