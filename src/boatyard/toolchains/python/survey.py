@@ -38,8 +38,8 @@ class Survey(BaseModel, frozen=True):
     """A set of tests is a number, whose bit `i` stands for `tests[i]`.
 
     `roots` are the folders that the tests import the project's `modules` from. `load_error` is the
-    first file of tests that would not load, and why. `set_up_seconds` is the longest that any test's
-    fixtures took.
+    first file of tests that would not load, and why. `set_up_seconds` is the longest that any
+    test's fixtures took.
     """
 
     tests: tuple[Test, ...]
