@@ -51,12 +51,9 @@ def test_a_wheel_of_other_modules_is_refused(tmp_path):
     assert done.returncode == 1 and "none of the project's modules" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("source", "file", "wheel"),
-    [("pypi:lib", "src/a.rs", "lib==1"), ("pypi:lib", "a.py", ""), ("folder:lib", "a.rs", "")],
-)
-def test_only_a_compiled_release_has_a_wheel_to_lend(source, file, wheel):
-    assert wheel_of(SimpleNamespace(source=source, files=[file], version="1")) == wheel
+@pytest.mark.parametrize(("source", "wheel"), [("pypi:lib", "lib==1"), ("folder:lib", "")])
+def test_only_a_release_has_a_wheel_to_lend(source, wheel):
+    assert wheel_of(SimpleNamespace(source=source, version="1")) == wheel
 
 
 def test_a_missing_rust_compiler_is_named():

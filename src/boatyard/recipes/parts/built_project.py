@@ -87,7 +87,7 @@ def project_work(project: Project, candidates: Iterable[Candidate], total: int) 
     if survey.load_error:
         notes.append(f"Some tests would not load, such as {survey.load_error}")
     if project.pins.wheel:
-        notes.append("The project would not build, so its compiled files come from its own wheel")
+        notes.append("The project would not build, so its built files come from its own wheel")
     return Work(
         source=project.repository.source,
         candidates=candidates,

@@ -30,7 +30,7 @@ class Pins(BaseModel, frozen=True):
     """What a trial install chose. `left_out` holds test requirements that would not install.
 
     `own` are the arguments that install the project itself, where they had to be found out. `wheel`
-    is the release that lends its compiled files, where they could not be built.
+    is the release that lends its built files, where they could not be built.
     """
 
     system_packages: tuple[str, ...] = ()

@@ -15,7 +15,6 @@ from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python.image.dockerfile import Image, Pins
 
 _COMPILER = ("build-essential", "python3-dev", "pkg-config")
-_COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", ".f90")
 _NO_RUST = re.compile(r"Rust not found|can.t find Rust compiler|Rust package manager, is not")
 _TELLING = re.compile(r"ERROR|E:|error:|cause:|[\w.]+(Error|Exception):|[\u00d7\u251c\u2570]")
 # pip closes with these, which would crowd out the cause.
@@ -36,12 +35,11 @@ def system_packages_for(log: str) -> tuple[str, ...]:
 def wheel_of(repository: Repository) -> str:
     """Only a release is known to be the index's project of that name, and to match its wheel."""
     kind, _, name = repository.source.partition(":")
-    is_compiled = any(path.endswith(_COMPILED) for path in repository.files)
-    return f"{name}=={repository.version}" if kind == "pypi" and is_compiled else ""
+    return f"{name}=={repository.version}" if kind == "pypi" else ""
 
 
 async def find_pins(image: Image, runtime: Runtime, scratch: Path, wheel: str = "") -> Pins:
-    """Tries the install as it is, then with a compiler, then with the `wheel`'s compiled files."""
+    """Tries the install as it is, then with a compiler, then with the `wheel`'s built files."""
     try:
         try:
             return await _try_install(image, runtime, scratch / "resolve", ())
