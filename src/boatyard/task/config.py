@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from boatyard.task.errors import BoatyardError
-from boatyard.task.shared_files import file_digest
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
+LINK = "-> "
 _PENDING = ".task.toml.pending"  # A labelling that was killed leaves it.
-_MAX_REMEMBERED = 1024
+_MAX_REMEMBERED = 16_384
 _linked: dict[tuple[int, ...], str] = {}
 
 
@@ -49,36 +49,58 @@ def task_digest(task: str | os.PathLike[str]) -> str:
 
 def digest_with(task: Path, config: Mapping[str, Any]) -> str:
     """`task_digest`, for a caller that already has `read_config(task)`."""
+    return digest_of(file_digests(task), config)
+
+
+def digest_of(files: Mapping[str, str], config: Mapping[str, Any]) -> str:
+    """`task_digest`, for a caller that also has `file_digests(task)`."""
     metadata = dict(config["metadata"])
     for owner in ("boatyard", "repo2env"):
         if isinstance(table := metadata.get(owner), dict):
             metadata[owner] = {key: value for key, value in table.items() if key != "evaluation"}
     unlabelled = {**config, "metadata": metadata}
-    entries = {"task.toml": json.dumps(unlabelled, sort_keys=True, default=str)}
-    folders = [("", os.fspath(task))]
+    entries = {**files, "task.toml": json.dumps(unlabelled, sort_keys=True, default=str)}
+    return "sha256:" + hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
+
+
+def file_digests(task: Path) -> dict[str, str]:
+    """Every file but task.toml, by its path in the task. A link has `LINK` and its target."""
+    entries, folders = {}, [("", os.fspath(task))]
+    settled = time.time() - 1
     for prefix, folder in folders:
         for entry in list(os.scandir(folder)):
             name = prefix + entry.name
             if name in ("task.toml", ".git") or (name == _PENDING and not entry.is_symlink()):
                 continue
-            if entry.is_symlink():
-                entries[name] = f"-> {Path(entry.path).readlink()}"
+            if entry.is_file(follow_symlinks=False):
+                entries[name] = _content_digest(entry, settled)
+            elif entry.is_symlink():
+                entries[name] = f"{LINK}{Path(entry.path).readlink()}"
             elif entry.is_dir():
                 folders.append((f"{name}/", entry.path))
-            elif entry.is_file():
-                entries[name] = _content_digest(entry)
-    return "sha256:" + hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
+    return entries
 
 
-def _content_digest(entry: os.DirEntry[str]) -> str:
+def _content_digest(entry: os.DirEntry[str], settled: float) -> str:
     """A file that many tasks link to is read once, for as long as it does not change."""
     status = entry.stat()
     # A file written within the last moment could be written again with no change to its time.
-    if status.st_nlink == 1 or time.time() - status.st_mtime < 1:
-        return file_digest(Path(entry.path))
+    if status.st_nlink == 1 or status.st_mtime > settled:
+        return _read_digest(entry.path)
     key = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if not (digest := _linked.get(key)):
         if len(_linked) >= _MAX_REMEMBERED:
             _linked.clear()
-        digest = _linked[key] = file_digest(Path(entry.path))
+        digest = _linked[key] = _read_digest(entry.path)
     return digest
+
+
+def _read_digest(path: str) -> str:
+    """For a small file, `hashlib.file_digest` takes longer to make its buffer than to hash."""
+    digest, file = hashlib.sha256(), os.open(path, os.O_RDONLY)
+    try:
+        while block := os.read(file, 1 << 16):
+            digest.update(block)
+    finally:
+        os.close(file)
+    return digest.hexdigest()
