@@ -189,7 +189,7 @@ def _explained(label: Label) -> Label:
 
 def _described(task: Path, name: str, label: Label, config: dict[str, Any]) -> TaskRow:
     def every(*keys: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(text for key in keys for text in _texts(config, key)))
+        return tuple(dict.fromkeys(text for key in keys for text in texts_at(config, key)))
 
     def first(*keys: str) -> str:
         return next(iter(every(*keys)), "")
@@ -212,7 +212,7 @@ def _described(task: Path, name: str, label: Label, config: dict[str, Any]) -> T
     )
 
 
-def _texts(config: dict[str, Any], dotted_key: str) -> list[str]:
+def texts_at(config: dict[str, Any], dotted_key: str) -> list[str]:
     """The strings at a key, through any arrays. Metadata is free-form, so no shape is an error."""
     values: list[Any] = [config]
     for key in dotted_key.split("."):

@@ -53,12 +53,24 @@ class PassRate:
 def read_pass_rates(task: str | os.PathLike[str]) -> list[PassRate]:
     """One for each agent and model, over all runs on the task as it is now."""
     folder = Path(task).expanduser().resolve()
-    if not (known := _by_digest(folder.parent / FILE)):
+    if not (known := tallies_in(folder.parent)):
         return []
     groups: dict[tuple[str, str], list[Tally]] = defaultdict(list)
     for tally in known.get(task_digest(folder), []):
         groups[tally.agent, tally.model].append(tally)
     return [_summed(*key, tallies) for key, tallies in sorted(groups.items())]
+
+
+def tallies_in(folder: Path) -> Mapping[str, Sequence[Tally]]:
+    """Those of the tasks directly in a folder, by digest."""
+    if not (path := folder / FILE).is_file():
+        return {}
+    status = path.stat()
+    return _index(path, status.st_ino, status.st_mtime_ns, status.st_size)
+
+
+def write_tallies(folder: Path, tallies: Iterable[Tally]) -> None:
+    replace_text(folder / FILE, _File(tallies=list(tallies)).model_dump_json() + "\n")
 
 
 def unsettled(tasks: Iterable[Path], agent: str, model: str) -> list[Path]:
@@ -89,8 +101,10 @@ def _add(path: Path, added: Sequence[Tally]) -> None:
     # `generate` locks the folder for as long as it runs, so the lock is a file of its own.
     with path.with_name(f".{path.name}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        kept = {(t.run, t.task): t for t in (*_read(path).tallies, *added)}
-        replace_text(path, _File(tallies=list(kept.values())).model_dump_json() + "\n")
+        # In a flattened or merged folder, two tasks of one run may once have had the same name.
+        replaced = {(t.run, t.task) for t in added}
+        kept = [t for t in _read(path).tallies if (t.run, t.task) not in replaced]
+        write_tallies(path.parent, [*kept, *added])
 
 
 def _summed(agent: str, model: str, tallies: Sequence[Tally]) -> PassRate:
@@ -98,13 +112,6 @@ def _summed(agent: str, model: str, tallies: Sequence[Tally]) -> PassRate:
     count, passes = len(rewards), sum(tally.passes for tally in tallies)
     is_settled = count > 1 and len(set(rewards)) == 1
     return PassRate(agent, model, count, passes, passes / count, sum(rewards) / count, is_settled)
-
-
-def _by_digest(path: Path) -> Mapping[str, Sequence[Tally]]:
-    if not path.is_file():
-        return {}
-    status = path.stat()
-    return _index(path, status.st_ino, status.st_mtime_ns, status.st_size)
 
 
 @functools.lru_cache(maxsize=4)
@@ -121,6 +128,8 @@ def _read(path: Path) -> _File:
         kept = _File.model_validate_json(path.read_text("utf-8-sig")) if path.exists() else _File()
     except (ValidationError, UnicodeError):
         raise BoatyardError(f"{path} is damaged.", "Restore it, or delete it.") from None
+    except OSError as error:
+        raise BoatyardError(f"{path}: {error.strerror}.", "Check its permissions.") from None
     if kept.format_version > FORMAT_VERSION:
         raise BoatyardError(f"{path} has the format {kept.format_version}.", "Upgrade Boatyard.")
     return kept

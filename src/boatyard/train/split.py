@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from boatyard.dataset.curate.entries import HELD_OUT, content_digest
 from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.llm.completion import plain
-from boatyard.task.config import digest_with, read_config
+from boatyard.task.config import digest_of, file_digests, read_config
 from boatyard.task.errors import BoatyardError
-
-TAG = "held-out"
-_UNNAMED: Mapping[str, object] = {"metadata": {}, "task": {}}
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def split_tasks(
 ) -> Split:
     """A task that is tagged, or is a copy of a held-out one, is never trained on."""
     tasks = _read(path)
-    kept, basis = [task for task in tasks if task.is_tagged], f"tagged {TAG}"
+    kept, basis = [task for task in tasks if task.is_tagged], f"tagged {HELD_OUT}"
     barred = {task.content for task in kept}
     if held_out is not None:
         kept, basis = _read(held_out), "named by --held-out"
@@ -79,8 +77,9 @@ def _read(path: str | os.PathLike[str]) -> list[_Task]:
     for task in find_tasks(path):
         config = read_config(task)
         tables = (config["metadata"], config["metadata"]["boatyard"])
-        is_tagged = any(isinstance(t.get("tags"), list) and TAG in t["tags"] for t in tables)
+        is_tagged = any(isinstance(t.get("tags"), list) and HELD_OUT in t["tags"] for t in tables)
         name = task.resolve().name if task == root else task.relative_to(root).as_posix()
-        digest, content = digest_with(task, config), digest_with(task, {**config, **_UNNAMED})
+        files = file_digests(task)
+        digest, content = digest_of(files, config), content_digest(files, config)
         tasks.append(_Task(plain(name), task.absolute(), digest, content, is_tagged))
     return tasks
