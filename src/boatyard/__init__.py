@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from boatyard.dataset.pass_rates import read_pass_rates
     from boatyard.dataset.report.page import write_report
     from boatyard.engine.generate import generate, preview
-    from boatyard.engine.summary import Progress, Summary
+    from boatyard.engine.many import generate_many
+    from boatyard.engine.source import Source
+    from boatyard.engine.summary import Progress, Summaries, Summary
     from boatyard.llm.model import Model
     from boatyard.quality.run import Quality, check_quality
     from boatyard.quality.static.validation import Validation, validate
@@ -51,12 +53,15 @@ __all__ = [
     "Rollouts",
     "Runtime",
     "Settings",
+    "Source",
+    "Summaries",
     "Summary",
     "TrainSettings",
     "Trained",
     "Validation",
     "check_quality",
     "generate",
+    "generate_many",
     "list_recipes",
     "preview",
     "read_episodes",
@@ -87,12 +92,15 @@ _MODULES = {
     "Rollouts": "rollout.job.summary",
     "Runtime": "sandbox",
     "Settings": "recipes.contract",
+    "Source": "engine.source",
+    "Summaries": "engine.summary",
     "Summary": "engine.summary",
     "TrainSettings": "train.settings",
     "Trained": "train.job",
     "Validation": "quality.static.validation",
     "check_quality": "quality.run",
     "generate": "engine.generate",
+    "generate_many": "engine.many",
     "list_recipes": "recipes.registry",
     "preview": "engine.generate",
     "read_episodes": "rollout.job.folder",

@@ -56,6 +56,7 @@ def call(tmp_path, monkeypatch):
             return called.args[0]
 
     monkeypatch.setitem(vars(boatyard), "generate", generate)
+    monkeypatch.setitem(vars(boatyard), "generate_many", generate)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.chdir(tmp_path)
     return run
@@ -248,3 +249,62 @@ def test_a_long_history_is_listed_briefly():
         "skipped  000000000000  (no_tests) Tidy?[2J",
     ]
     assert (lines[4], lines[6:]) == ("skipped  4,997 more  (no_tests)", ["1 read, 5,000 skipped"])
+
+
+SOURCES = """
+out: tasks
+limit: 20
+recipes: [swe_smith, swe_flow]
+sources:
+  - pypi:one
+  - pypi: two
+  - {source: o/r, recipe: commit_runtime, since: 2024-01-02, limit: 5}
+  - recipe: starter
+"""
+
+
+def test_each_source_has_its_own_keys_over_the_shared_ones(call):
+    given = call("--seed 3 --ray auto", SOURCES)
+    assert (given["out"], given["ray"]) == (Path("tasks"), "auto")
+    assert [(each.source, each.recipe, each.limit, each.seed) for each in given["source"]] == [
+        *(
+            (f"pypi:{name}", recipe, 20, 3)
+            for name in ("one", "two")
+            for recipe in ("swe_smith", "swe_flow")
+        ),
+        ("o/r", "commit_runtime", 5, 3),
+        (None, "starter", 20, 3),
+    ]
+    assert [each.settings.since for each in given["source"][3:]] == [None, date(2024, 1, 2), None]
+    assert {each.limit for each in call("--limit 1", SOURCES)["source"]} == {1}
+    typed = call("o/r --out x", "recipe: [swe_smith, swe_flow]")["source"]
+    assert [(each.source, each.recipe) for each in typed] == [
+        ("o/r", "swe_smith"),
+        ("o/r", "swe_flow"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "said"),
+    [
+        ("", "sources: []", "not a list"),
+        ("", "sources: pypi:one", "not a list"),
+        ("", "sources: [a, [b]]", "Source 2 is neither"),
+        ("", "sources: [a, {source: b, limt: 2}]", "Source 2: There is no option 'limt'"),
+        ("", "sources: [{source: a, workers: 2}]", "`workers` is for the whole run"),
+        (
+            "",
+            "sources: [{source: a, since: 2024-01-02}]",
+            "Source 1: The swe_smith recipe reads no",
+        ),
+        ("", "sources: [{limit: 2}]", "Source 1: Invalid value for SOURCE"),
+        ("", "source: a\nsources: [b]", "both"),
+        ("a", "sources: [b]", "The command names a source"),
+        ("--dry-run", "sources: [a, b, a]", "Source 3, a: It repeats source 1"),
+        ("--dry-run", "sources: [{source: a, recipe: smith}]", "no recipe named"),
+    ],
+)
+def test_a_bad_list_of_sources(call, capsys, line, text, said):
+    with pytest.raises(SystemExit, match="2"):
+        call(f"{line} --out x", text)
+    assert said in capsys.readouterr().err

@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import json
 import os
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 
 from boatyard import BoatyardError, read_manifest, task_digest
 from boatyard.dataset.folder import open_dataset
-from boatyard.dataset.manifest import MANIFEST, RunEntry
+from boatyard.dataset.manifest import EMPTY, MANIFEST, AttemptEntry, RunEntry
 from boatyard.task.draft import Draft
 from boatyard.task.label import Label
 from boatyard.task.shared_files import SharedFiles
@@ -34,13 +35,32 @@ def killed_at(step, work):
     return os.waitpid(child, 0)[1] != 0
 
 
+def with_attempts(folder, count):
+    tried = (AttemptEntry(run="r", candidate=str(n), status="skipped") for n in range(count))
+    manifest = EMPTY.model_copy(update={"runs": (RUN,), "attempts": tuple(tried)})
+    return write(folder, {MANIFEST: manifest.model_dump_json()})
+
+
+def test_a_large_manifest_is_written_seldom_and_is_never_far_behind(tmp_path):
+    versions = set()
+    with open_dataset(with_attempts(tmp_path, 2000)) as dataset:
+        for count in range(2001, 2101):
+            dataset.record(RUN, AttemptEntry(run="r", candidate=str(count), status="failed"))
+            versions.add(text := (tmp_path / MANIFEST).read_text())
+            assert 0.98 * count <= text.count('"candidate"')
+        assert len(read_manifest(tmp_path).attempts) == 2100
+    assert len(versions) == 3
+    assert len(json.loads((tmp_path / MANIFEST).read_text())["attempts"]) == 2100
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_death_at_any_step_of_a_landing(tmp_path):
+@pytest.mark.parametrize("attempts", [0, 500])
+def test_death_at_any_step_of_a_landing(tmp_path, attempts):
     DRAFT.write(tmp_path / "model", SharedFiles(tmp_path / "shared"))
     label = Label(status="verified", digest=task_digest(tmp_path / "model"))
     landed = []
     for step in itertools.count():
-        folder = tmp_path / str(step)
+        folder = with_attempts(tmp_path / str(step), attempts) if attempts else tmp_path / str(step)
 
         def land(folder=folder):
             with open_dataset(folder) as dataset:

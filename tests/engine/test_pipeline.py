@@ -20,6 +20,12 @@ async def wait_a_while():
         await asyncio.sleep(0)
 
 
+async def listed(candidates):
+    for each in candidates:
+        await wait_a_while()
+        yield each
+
+
 def candidate(number, rng):
     dropped, easy = rng.random() < 0.4, rng.random() < 0.5
 
@@ -40,7 +46,9 @@ async def outcomes(seed, workers, limit):
         return Label(status="verified" if draft[0] % 7 else "needs_repair")
 
     candidates = (candidate(number, rng) for number in range(120))
-    pipeline = Pipeline(candidates, Quotas(), check, lambda: limit - len(kept), workers)
+    pipeline = Pipeline(
+        listed(candidates), Quotas(), check, lambda: limit - len(kept), lambda: workers
+    )
     async with contextlib.aclosing(pipeline.results()) as results:
         async for tried, result in results:
             seen.append((tried.key, result))
@@ -80,7 +88,9 @@ async def paid_outcomes(seed, workers, limit, budget=999):
         return limit - len(kept)
 
     each = (Candidate(str(n), functools.partial(attempt, n, rng.random() < 0.4)) for n in range(60))
-    pipeline = Pipeline(each, Quotas(), check, room, workers, thrifty=True, eager=True)
+    pipeline = Pipeline(
+        listed(each), Quotas(), check, room, lambda: workers, thrifty=True, eager=True
+    )
     async with contextlib.aclosing(pipeline.results()) as results:
         async for tried, result in results:
             seen[tried.key] = result

@@ -6,6 +6,7 @@ import contextlib
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from boatyard.author.errors import BudgetSpent
 from boatyard.author.settings import Authoring
@@ -67,11 +68,23 @@ class Hold:
     is_pinched: bool = False
 
 
+class Purse:
+    """What the runs under one limit share. `committed` has the dollars of each run's folder."""
+
+    def __init__(self) -> None:
+        self.committed: dict[Path, float] = {}
+        self.in_flight = 0
+        self.queue, self.settled = asyncio.Lock(), asyncio.Event()
+
+    def count(self, store: Store) -> float:
+        """Brings that run's share up to date, and returns the total."""
+        self.committed[store.folder] = store.committed_usd()
+        return sum(self.committed.values())
+
+
 class Budget:
-    def __init__(self, store: Store, limit_usd: float | None) -> None:
-        self._store, self._limit = store, limit_usd
-        self._in_flight = 0
-        self._queue, self._settled = asyncio.Lock(), asyncio.Event()
+    def __init__(self, store: Store, limit_usd: float | None, purse: Purse) -> None:
+        self._store, self._limit, self._purse = store, limit_usd, purse
 
     @contextlib.asynccontextmanager
     async def hold(
@@ -84,30 +97,33 @@ class Budget:
         read = len(json.dumps(messages, ensure_ascii=False).encode(errors="replace"))
         read += _FRAMING_TOKENS
         wanted = min(price.longest or longest, longest)
-        async with self._queue:
+        purse = self._purse
+        async with purse.queue:
             written = await self._room(self._limit, price, read, wanted)
             call = self._store.begin(question, price.of(read, written))
-            self._in_flight += 1
+            purse.count(self._store)
+            purse.in_flight += 1
         try:
             yield Hold(call, written, written < wanted)
         finally:
-            self._in_flight -= 1
-            self._settled.set()
+            purse.in_flight -= 1
+            purse.settled.set()
+            purse.count(self._store)
 
     async def _room(self, limit: float, price: Price, read: int, wanted: int) -> int:
         """Calls in flight mostly cost less than they hold, so it first waits for them."""
-        while price.of(read, wanted) > (left := limit - self._store.committed_usd()):
-            if not self._in_flight:
+        while price.of(read, wanted) > (left := limit - self._purse.count(self._store)):
+            if not self._purse.in_flight:
                 fits = bisect.bisect(range(wanted), left, key=lambda n: price.of(read, n)) - 1
                 if fits >= min(SHORTEST_REPLY, wanted):
                     return fits
                 raise self.spent()
-            self._settled.clear()
-            await self._settled.wait()
+            self._purse.settled.clear()
+            await self._purse.settled.wait()
         return wanted
 
     def spent(self) -> BudgetSpent:
-        left = max(0, (self._limit or 0) - self._store.committed_usd())
+        left = max(0, (self._limit or 0) - self._purse.count(self._store))
         return BudgetSpent(
             f"The budget is spent: the ${left:.2f} left of --max-spend-usd {self._limit:g} "
             "may not cover the next call.",

@@ -1,18 +1,20 @@
 """Model calls for a run: typed, retried, kept for a resume, and counted per task."""
 
+import asyncio
 import contextlib
 import json
 import logging
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from boatyard.author import typed
-from boatyard.author.budget import Budget, price_of
+from boatyard.author.budget import Budget, Purse, price_of
 from boatyard.author.codex.launcher import Codex
 from boatyard.author.errors import NoAnswer
 from boatyard.author.line import Books, Line, is_refusal
@@ -32,14 +34,14 @@ _ASKINGS = 3
 _REST_SECONDS = 300
 
 
-class Caller:
+class Caller(ABC):
     """`authoring` is resolved: it has a model, and its agent is not `auto`."""
 
-    def __init__(self, books: Books, lines: Sequence[Line | Codex], runtime: Runtime) -> None:
-        self.books, self.authoring, self.runtime = books, books.authoring, runtime
-        self.model, self._lines = lines[0].model, lines
-        self.codex = lines[0] if isinstance(lines[0], Codex) else None
-        self._failed_at = -math.inf
+    codex: Codex | None = None
+
+    def __init__(self, authoring: Authoring, runtime: Runtime, secrets: Secrets) -> None:
+        self.authoring, self.runtime, self.secrets = authoring, runtime, secrets
+        self.model = authoring.model or DEFAULT_MODEL
 
     def tab(self, key: str) -> "Tab":
         """`key` names one piece of work, the same in every run, and differs if its input does."""
@@ -48,11 +50,53 @@ class Caller:
     @property
     def spent(self) -> Usage:
         """Everything in the run folder, earlier runs included."""
-        return self.books.store.spent()
+        return self.spent_on(None)
 
-    async def _reply(self, key: str, messages: Sequence[Json]) -> Completion:
-        messages = json.loads(self.books.secrets.hide(json.dumps(messages)))
+    @abstractmethod
+    def spent_on(self, key: str | None) -> Usage: ...
+
+    @abstractmethod
+    def failing(self, key: str) -> ModelError | None:
+        """Why that tab's call is being tried again, if it is."""
+
+    @abstractmethod
+    async def reply(self, key: str, messages: Sequence[Json]) -> Completion: ...
+
+
+class DirectCaller(Caller):
+    """The one that has the keys, the replies and the budget."""
+
+    def __init__(self, books: Books, lines: Sequence[Line | Codex], runtime: Runtime) -> None:
+        super().__init__(books.authoring, runtime, books.secrets)
+        self.books, self._lines = books, lines
+        self.codex = lines[0] if isinstance(lines[0], Codex) else None
+        self._failed_at = -math.inf
+        self._asking: dict[asyncio.Event, Question] = {}
+
+    def spent_on(self, key: str | None) -> Usage:
+        return self.books.store.spent(key)
+
+    def failing(self, key: str) -> ModelError | None:
+        return self.books.failing.get(key)
+
+    async def reply(self, key: str, messages: Sequence[Json], asker: str = "") -> Completion:
+        """What another `asker` is asking is waited for, and so is paid for once."""
+        messages = json.loads(self.secrets.hide(json.dumps(messages)))
         question = Question.of(key, f"{self.model.name} {self.model.reasoning_effort}", messages)
+        for answered, other in list(self._asking.items()):
+            if other.asker != asker and (other.tab, other.thread) == (
+                question.tab,
+                question.thread,
+            ):
+                await answered.wait()
+        question = self._asking[answered := asyncio.Event()] = replace(question, asker=asker)
+        try:
+            return await self._answer(question, messages)
+        finally:
+            del self._asking[answered]
+            answered.set()
+
+    async def _answer(self, question: Question, messages: Sequence[Json]) -> Completion:
         # A model that has just used up its attempts should not hold up every later call as well.
         is_resting = time.monotonic() - self._failed_at < _REST_SECONDS
         lines = self._lines[::-1] if is_resting else self._lines
@@ -93,11 +137,11 @@ class Tab:
 
     @property
     def spent(self) -> Usage:
-        return self.caller.books.store.spent(self.key)
+        return self.caller.spent_on(self.key)
 
     async def chat(self, messages: Sequence[Json]) -> Completion:
         """The reply may be cut off."""
-        return await self.caller._reply(self.key, messages)
+        return await self.caller.reply(self.key, messages)
 
     async def ask[T: BaseModel](
         self, prompt: str, record: type[T], *, check: Callable[[T], str | None] | None = None
@@ -126,16 +170,20 @@ class Tab:
 
 @contextlib.asynccontextmanager
 async def open_caller(
-    authoring: Authoring, run_dir: Path, runtime: Runtime | None = None
-) -> AsyncIterator[Caller]:
-    """Replies are kept in `run_dir`. Agents, and Codex when it answers, work in `runtime`."""
+    authoring: Authoring, run_dir: Path, runtime: Runtime | None = None, purse: Purse | None = None
+) -> AsyncIterator[DirectCaller]:
+    """Replies are kept in `run_dir`. Agents, and Codex when it answers, work in `runtime`.
+
+    Callers with one `purse` share one budget.
+    """
     authoring, runtime = authoring.resolve(), runtime or Runtime()
     models = [authoring.model or DEFAULT_MODEL, *filter(None, [authoring.fallback])]
     check_image(authoring.generator_image)
     secrets = Secrets(model.key() for model in models)
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(contextlib.closing(Store(run_dir)))
-        books = Books(authoring, store, Budget(store, authoring.max_spend_usd), secrets)
+        budget = Budget(store, authoring.max_spend_usd, purse or Purse())
+        books = Books(authoring, store, budget, secrets)
         lines: list[Line | Codex] = []
         if authoring.agent == "codex":
             lines.append(Codex(models.pop(0), books, await runtime.resolve()))
@@ -144,4 +192,4 @@ async def open_caller(
             is_listed = not connection.is_direct or model.name.startswith("openai/")
             price = price_of(authoring, model, is_listed=is_listed)
             lines.append(Line(model, connection, price, books))
-        yield Caller(books, lines, runtime)
+        yield DirectCaller(books, lines, runtime)

@@ -34,6 +34,7 @@ class Question:
     """A request's place: its `thread` is its opening and the replies since, not what they showed.
 
     `after` is a digest of those replies, and `asked` the messages that follow the last of them.
+    The `asker` is a worker of a cluster, and is not kept.
     """
 
     tab: str
@@ -43,6 +44,7 @@ class Question:
     turn: int
     after: str
     asked: str
+    asker: str = ""
 
     @classmethod
     def of(cls, tab: str, model: str, messages: Sequence[Json]) -> "Question":
@@ -57,11 +59,11 @@ class Question:
 
 
 class Store:
-    """Each kept reply is given once a run, so that asking twice still samples twice."""
+    """Each kept reply is given once to each asker, so that asking twice still samples twice."""
 
     def __init__(self, run_dir: Path) -> None:
-        self._path, self._given = run_dir / FILE_NAME, set[int]()
-        self.drafts = run_dir / "drafts"
+        self._path, self._given = run_dir / FILE_NAME, dict[int, set[str]]()
+        self.folder, self.drafts = run_dir, run_dir / "drafts"
         try:
             run_dir.mkdir(parents=True, exist_ok=True)
             self._path.touch(mode=0o600)
@@ -92,22 +94,24 @@ class Store:
         for number, asked, reply, read, written, cost in rows.fetchall():
             # What follows a reply is a command's output, and may differ freely. An opening may not.
             is_same = question.turn or quiet(asked) == quiet(question.asked)
-            if is_same and number not in self._given:
-                self._given.add(number)
+            if is_same and question.asker not in self._given.get(number, ()):
+                self._given.setdefault(number, set()).add(question.asker)
                 return Completion(json.loads(reply), read or 0, written or 0, cost)
         return None
 
     def begin(self, question: Question, held_usd: float) -> int:
         """If the reply never comes, `held_usd` goes on counting: it may have been billed."""
         values = {**vars(question), "held_usd": held_usd}
+        asker = values.pop("asker")
         statement = f"INSERT INTO calls ({', '.join(values)}) VALUES ({', '.join('?' * 8)})"
-        return self._run(statement, *values.values()).lastrowid or 0
+        number = self._run(statement, *values.values()).lastrowid or 0
+        self._given[number] = {asker}
+        return number
 
     def cancel(self, number: int) -> None:
         self._run("DELETE FROM calls WHERE id = ?", number)
 
     def finish(self, number: int, reply: Completion) -> None:
-        self._given.add(number)
         self._run(
             "UPDATE calls SET reply = ?, input_tokens = ?, output_tokens = ?, cost_usd = ?, "
             "held_usd = coalesce(?, held_usd) WHERE id = ?",
@@ -121,7 +125,7 @@ class Store:
 
     def keep(self, question: Question, body: Json) -> None:
         """A reply that is no call of its own: the calls behind it have been counted."""
-        self._given.add(number := self.begin(question, 0))
+        number = self.begin(question, 0)
         self._run("UPDATE calls SET reply = ? WHERE id = ?", json.dumps(body), number)
 
     def committed_usd(self) -> float:

@@ -8,13 +8,17 @@ from typing import Annotated
 import typer
 
 from boatyard.cli.cache import cache
+from boatyard.cli.dataset import dataset
 from boatyard.cli.doctor import doctor
 from boatyard.cli.generate import generate
+from boatyard.cli.pull import pull
+from boatyard.cli.push import push
 from boatyard.cli.quality import run
 from boatyard.cli.recipes import recipes
 from boatyard.cli.report import report
 from boatyard.cli.rollout import rollout
 from boatyard.cli.show import show
+from boatyard.cli.submit import submit
 from boatyard.cli.train import train
 from boatyard.cli.validate import validate
 from boatyard.task.errors import BoatyardError
@@ -34,6 +38,10 @@ app.command()(recipes)
 app.command()(validate)
 app.add_typer(quality, name="quality")
 app.command()(report)
+app.add_typer(dataset, name="dataset")
+app.command()(push)
+app.command()(pull)
+app.command()(submit)
 app.command()(rollout)
 app.command()(train)
 app.command()(doctor)

@@ -1,8 +1,5 @@
 """The flags of every command that asks a model to write or review."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,6 +7,7 @@ import typer
 
 from boatyard.author.settings import DEFAULT_MODEL, Authoring, fallback_for
 from boatyard.cli import options
+from boatyard.cli.flag_groups import with_flags
 
 
 def _flag(*names: str, says: str, metavar: str | None = None) -> Any:
@@ -101,17 +99,4 @@ def _price(text: str) -> tuple[float, float]:
     return read, written
 
 
-def with_authoring(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command these flags in place of its keyword parameter `authoring`."""
-    own, flags = inspect.signature(command), inspect.signature(authoring_from).parameters
-
-    @functools.wraps(command)
-    def wrapped(**given: Any) -> None:
-        authoring = authoring_from(**{name: given.pop(name) for name in flags})
-        command(**given, authoring=authoring)
-
-    kept = [parameter for name, parameter in own.parameters.items() if name != "authoring"]
-    merged = [p.replace(kind=p.KEYWORD_ONLY) for p in (*kept, *flags.values())]
-    vars(wrapped)["__signature__"] = own.replace(parameters=merged)
-    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in merged}
-    return wrapped
+with_authoring = with_flags("authoring", authoring_from)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 type Command = Callable[..., None]
@@ -15,13 +15,17 @@ def with_flags(name: str, build: Callable[..., object]) -> Callable[[Command], C
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapped(**given: Any) -> None:
-            built = build(**{flag: given.pop(flag) for flag in flags})
-            command(**given, **{name: built})
+            rest = {flag: value for flag, value in given.items() if flag not in flags}
+            command(**rest, **{name: built(build, given)})
 
         own = inspect.signature(command).parameters.values()
         return declaring(wrapped, [*(each for each in own if each.name != name), *flags.values()])
 
     return decorate
+
+
+def built[T](build: Callable[..., T], given: Mapping[str, Any]) -> T:
+    return build(**{flag: given[flag] for flag in inspect.signature(build).parameters})
 
 
 def declaring(command: Command, parameters: Iterable[inspect.Parameter]) -> Command:

@@ -1,6 +1,5 @@
 """`boatyard generate`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,20 +12,19 @@ from boatyard.cli import options
 from boatyard.cli.authoring import with_authoring
 from boatyard.cli.config import with_config
 from boatyard.cli.flag_groups import with_flags
-from boatyard.cli.settings import history_flags, settings_from
-from boatyard.task.errors import BoatyardError
+from boatyard.cli.generate_many import generate_many
+from boatyard.cli.settings import settings_from
+from boatyard.cli.source import SOURCE, chosen
 
-_SOURCE = "A folder, a git or PR URL, owner/name, pypi:NAME[==VERSION], a skill or seeds."
 
-
-@with_config
+@with_config(generate_many)
 @with_authoring
 @with_flags("settings", settings_from)
 def generate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder to add tasks to.")
     ] = None,
-    source: Annotated[str | None, typer.Argument(help=_SOURCE, show_default=False)] = None,
+    source: Annotated[str | None, typer.Argument(help=SOURCE, show_default=False)] = None,
     repo: Annotated[str | None, typer.Option(help="Another way to name SOURCE.")] = None,
     input_root: Annotated[
         str | None, typer.Option(metavar="DIR", help="SOURCE as a skill, a family or a hub.")
@@ -60,6 +58,7 @@ def generate(
         typer.Option(metavar="DIR", help="Where a model's replies are kept.  [default: in --out]"),
     ] = None,
     workers: options.Workers = None,
+    ray: options.Ray = None,
     env: options.Env = "auto",
     env_options: options.EnvOptions = None,
     base_aliases: options.BaseAliases = None,
@@ -71,41 +70,14 @@ def generate(
 ) -> None:
     """Turn a repository, its history, Agent Skills or seeds into verified tasks."""
     from boatyard.cli.progress import progress_display
-    from boatyard.cli.summary import listing_text, summary_text
+    from boatyard.cli.summary import json_of, listing_parts, listing_text, summary_text
 
-    named = [name for name in (source, repo, input_root) if name is not None]
-    if len(named) > 1 or not (named or recipe):
-        raise typer.BadParameter(f"Name one. {_SOURCE}", param_hint="SOURCE")
-    source = next(iter(named), None)
-    if recipe is None and input_root is not None:
-        from boatyard.recipes.registry import recipe_for
-
-        recipe = recipe_for(input_root, is_input_root=True, resumed=out if resume else None)
-        if recipe != "skill":
-            print("Taking it as a repository. For its skills, add --recipe skill.", file=sys.stderr)
-    if flags := history_flags(settings):
-        from boatyard.recipes.registry import load_recipe, recipe_for
-
-        name = recipe or recipe_for(source)
-        if "--since" not in getattr(load_recipe(name), "flags", ("--since",)):
-            raise BoatyardError(
-                f"The {name} recipe reads no history, so it cannot take {', '.join(flags)}.",
-                "Name one that does with --recipe, such as commit_runtime or cve_patches.",
-            )
+    source, recipe = chosen(source, repo, input_root, recipe, settings, out if resume else None)
     if dry_run:
         from boatyard.engine.generate import preview
 
         listed = preview(source, recipe=recipe, settings=settings)
-        print(
-            _json(
-                {
-                    "read": [each for each in listed if not each.reason_code],
-                    "skipped": [each for each in listed if each.reason_code],
-                }
-            )
-            if as_json
-            else listing_text(listed)
-        )
+        print(json_of(listing_parts(listed)) if as_json else listing_text(listed))
         raise typer.Exit(0 if any(not each.reason_code for each in listed) else 1)
     if out is None:
         raise typer.BadParameter("Name the folder to add tasks to.", param_hint="--out")
@@ -126,15 +98,10 @@ def generate(
                 authoring=authoring,
                 max_parallel_workers=max_parallel_workers,
                 run_dir=run_dir,
+                ray=ray,
             )
     except KeyboardInterrupt:
         print(f"Stopped. The tasks in {out} are whole; add --resume to go on.", file=sys.stderr)
         raise typer.Exit(130) from None
-    print(_json(summary) if as_json else summary_text(summary, limit))
+    print(json_of(summary) if as_json else summary_text(summary, limit))
     raise typer.Exit(0 if summary.retained_tasks else 1)
-
-
-def _json(value: object) -> str:
-    from pydantic_core import to_jsonable_python
-
-    return json.dumps(to_jsonable_python(value))

@@ -10,6 +10,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on std
 Workers = Annotated[
     int | None, typer.Option(help="How many sandboxes work at once.  [default: one a core]")
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on a Ray cluster: local, auto or HOST:PORT."),
+]
 Profile = Annotated[
     Literal["controls", "hardened", "reviewed"],
     typer.Option(

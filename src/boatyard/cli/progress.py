@@ -8,12 +8,26 @@ from collections.abc import Callable, Iterator
 from rich import progress as bars
 from rich.console import Console
 
-from boatyard.engine.summary import Progress
+from boatyard.cli.findings import printable
+from boatyard.engine.summary import ENDINGS, Progress
 
 _LOG_SECONDS = 10
 
 
-@contextlib.contextmanager
+def _display[**P, T](
+    shown: Callable[P, Iterator[T]],
+) -> Callable[P, contextlib.AbstractContextManager[T]]:
+    """While it shows, stdout is kept for the result: Ray, for one, prints its warnings there."""
+
+    @contextlib.contextmanager
+    def quietly(*args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield from shown(*args, **kwargs)
+
+    return quietly
+
+
+@_display
 def progress_display(limit: int | None) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True)
     if not console.is_terminal:
@@ -45,7 +59,35 @@ def progress_display(limit: int | None) -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
-@contextlib.contextmanager
+@_display
+def sources_display(total: int) -> Iterator[Callable[[Progress], None]]:
+    """A line for each source as it ends, under one count for them all."""
+    retained: dict[str, int] = {}
+    console, lines, ended, tasks = Console(stderr=True), _Lines(), 0, 0
+    columns = (bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False))
+    display = bars.Progress(*columns, bars.TimeElapsedColumn(), console=console, transient=True)
+    bar = display.add_task("Starting", total=None)
+
+    def show(now: Progress) -> None:
+        nonlocal ended, tasks
+        source = printable(now.source)
+        tasks += now.retained - retained.get(source, 0)
+        retained[source] = now.retained
+        if now.stage in ENDINGS:
+            ended += 1
+            console.out(f"{now.stage}: {source}, {now.retained} tasks", highlight=False)
+            return
+        counts = f": {ended} of {total} done, {tasks} verified. {source}: {now.stage}"
+        if console.is_terminal:
+            display.update(bar, description=f"Sources{counts}")
+        else:
+            lines.say("Sources", counts)
+
+    with display if console.is_terminal else contextlib.nullcontext():
+        yield show
+
+
+@_display
 def count_display(stage: str) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     if not console.is_terminal:

@@ -33,6 +33,7 @@ def run(
     full_reward: options.FullReward = 1.0,
     pass_env: options.PassEnv = None,
     workers: options.Workers = None,
+    ray: options.Ray = None,
     env: options.Env = "auto",
     env_options: options.EnvOptions = None,
     base_aliases: options.BaseAliases = None,
@@ -69,6 +70,7 @@ def run(
                 rollouts=rollouts,
                 authoring=authoring,
                 run_dir=run_dir,
+                ray=ray,
             )
     except KeyboardInterrupt:
         kept = "" if no_label else " The labels so far are kept; run again to go on."

@@ -58,6 +58,7 @@ def rollout(
     starts_per_second: episodes.StartsPerSecond = None,
     full_reward: options.FullReward = 1.0,
     pass_env: options.PassEnv = None,
+    ray: options.Ray = None,
     env: options.Env = "auto",
     env_options: options.EnvOptions = None,
     base_aliases: options.BaseAliases = None,
@@ -97,6 +98,7 @@ def rollout(
                 skip_settled=skip_settled,
                 record=not no_record,
                 progress=show,
+                ray=ray,
             )
     except KeyboardInterrupt:
         print(f"Stopped. The episodes in {out} are whole; add --resume to go on.", file=sys.stderr)

@@ -1,10 +1,14 @@
 """What `generate` prints at its end."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from boatyard.engine.summary import Summary
+from pydantic_core import to_jsonable_python
+
+from boatyard.cli.findings import printable
+from boatyard.engine.summary import Summaries, Summary
 from boatyard.recipes.contract import Listed
 
 _SKIPPED_ROWS = 100
@@ -36,6 +40,38 @@ def summary_text(summary: Summary, limit: int | None) -> str:
     return "\n".join(lines)
 
 
+def summaries_text(summaries: Summaries) -> str:
+    rows, count = summaries.sources, summaries.retained_tasks
+    is_paid = any(row.cost_usd for row in rows)
+    lines = [f"{'Tasks':>7} {'Dropped':>8} {'Seconds':>8} {'Cost':>8}  Source"]
+    for row in rows:
+        numbers = f"{row.retained_tasks:>7} {sum(row.dropped.values()):>8} {row.seconds:>8.0f}"
+        cost = f"${row.cost_usd:.2f}" if row.cost_usd else "-"
+        lines.append(f"{numbers} {cost:>8}  {row.source} ({row.recipe})")
+        said = (row.error and f"Failed: {row.error}", row.next_step, row.stopped, *row.notes)
+        lines += (f"{'':>38}{line}" for text in said for line in text.splitlines())
+    failed = sum(bool(row.error) for row in rows)
+    lines.append(
+        f"{count} verified task{'s' * (count != 1)} from {len(rows) - failed} of {len(rows)} "
+        f"sources in {summaries.out} ({summaries.seconds:.0f} s"
+        + (f", ${summaries.cost_usd:.2f})" if is_paid else ")")
+    )
+    if failed:
+        lines.append(f"{failed} failed. --resume tries them again, and keeps the rest.")
+    return "\n".join(map(printable, lines))
+
+
+def json_of(value: object) -> str:
+    return json.dumps(to_jsonable_python(value))
+
+
+def listing_parts(listed: Sequence[Listed]) -> dict[str, list[Listed]]:
+    return {
+        "read": [each for each in listed if not each.reason_code],
+        "skipped": [each for each in listed if each.reason_code],
+    }
+
+
 def _cost(summary: Summary) -> Iterator[str]:
     cost = summary.cost
     for title, share in (("Model", 1), ("Per task", summary.retained_tasks)):
@@ -51,8 +87,7 @@ def _cost(summary: Summary) -> Iterator[str]:
 
 def listing_text(listed: Sequence[Listed]) -> str:
     """Every row that would be tried. Of many that are skipped, a few for each reason."""
-    read = [each for each in listed if not each.reason_code]
-    skipped = [each for each in listed if each.reason_code]
+    read, skipped = listing_parts(listed).values()
     lines = [_row("read", each, each.name, each.licence) for each in read]
     if len(skipped) <= _SKIPPED_ROWS:
         lines += [_row("skipped", each, each.reason_code) for each in skipped]

@@ -4,10 +4,13 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from boatyard.dataset.manifest import (
+    ADDITIONS,
+    EMPTY,
     INCOMING,
     MANIFEST,
     PENDING,
@@ -18,6 +21,7 @@ from boatyard.dataset.manifest import (
     RunEntry,
     TaskEntry,
     half_landed,
+    merged,
     read_manifest,
 )
 from boatyard.task.config import task_digest
@@ -25,6 +29,8 @@ from boatyard.task.draft import Draft
 from boatyard.task.errors import OutputError
 from boatyard.task.label import Label
 from boatyard.task.shared_files import SharedFiles
+
+_LARGE, _SHARE = 500, 0.02
 
 
 class Dataset:
@@ -34,10 +40,28 @@ class Dataset:
         self.folder, self.state = folder, folder / STATE
         self._incoming, self._pending = folder / INCOMING, folder / PENDING
         self._shared = SharedFiles(self.state / "shared")
+        self._added: list[Manifest] = []
         self._finish_landing()
         manifest = read_manifest(folder)
         present = tuple(task for task in manifest.tasks if (folder / task.name).is_dir())
-        self.manifest = manifest.model_copy(update={"tasks": present})
+        self._written = manifest.model_copy(update={"tasks": present})
+        self.runs = {run.id: run for run in manifest.runs}
+        self._names: defaultdict[str, list[str]] = defaultdict(list)
+        for task in present:
+            self._names[task.run].append(task.name)
+        if (folder / ADDITIONS).exists():
+            self._publish(self._write_pending(self._written))
+
+    @property
+    def manifest(self) -> Manifest:
+        return merged([self._written, *self._added]) if self._added else self._written
+
+    def tasks_of(self, run: str) -> list[str]:
+        return [*self._names[run]]
+
+    def flush(self) -> None:
+        if self._added:
+            self._publish(self._write_pending(self.manifest))
 
     def is_taken(self, name: str) -> bool:
         """Also if a file or a task is where one of its folders would go."""
@@ -64,24 +88,29 @@ class Dataset:
             draft.write(self._incoming, self._shared, label)
             if task_digest(self._incoming) != label.digest:
                 raise OutputError(f"{draft.name} changed after it was checked.", "Use --resume.")
-            manifest = self._prepare(run, (entry,), attempts)
+            publish = self._prepare(run, (entry,), attempts)
             (self.folder / draft.folder).mkdir(parents=True, exist_ok=True)
             self._incoming.rename(self.folder / draft.place)
         finally:
             self._discard_incoming()
-        self._publish(manifest)
+        publish()
+        self.runs[run.id] = run
+        self._names[run.id].append(entry.name)
 
     def record(self, run: RunEntry, *attempts: AttemptEntry) -> None:
-        self._publish(self._prepare(run, (), attempts))
+        self._prepare(run, (), attempts)()
+        self.runs[run.id] = run
 
     def supersede(self, run: str, candidates: Collection[str], tasks: Collection[str]) -> None:
         """Moves the tasks out of the dataset, and forgets the attempts. Nothing is deleted."""
+        self.flush()
         for task in (task for task in self.manifest.tasks if task.name in tasks):
             target = self.folder / SUPERSEDED / task.name
             while os.path.lexists(target):
                 target = target.with_name(f"{target.name}+")
             target.parent.mkdir(parents=True, exist_ok=True)
             (self.folder / task.name).rename(target)
+        self._names[run] = [name for name in self._names[run] if name not in tasks]
         left = {
             "tasks": tuple(task for task in self.manifest.tasks if task.name not in tasks),
             "attempts": tuple(
@@ -91,6 +120,7 @@ class Dataset:
         self._publish(self._write_pending(self.manifest.model_copy(update=left)))
 
     def relabel(self, labels: Mapping[str, Label]) -> None:
+        self.flush()
         tasks = tuple(
             task.model_copy(update={"status": label.status, "digest": label.digest})
             if (label := labels.get(task.name))
@@ -101,17 +131,16 @@ class Dataset:
 
     def _prepare(
         self, run: RunEntry, tasks: tuple[TaskEntry, ...], attempts: tuple[AttemptEntry, ...]
-    ) -> Manifest:
-        runs = {entry.id: entry for entry in (*self.manifest.runs, run)}
-        tried = {(a.run, a.candidate): a for a in (*self.manifest.attempts, *attempts)}
-        manifest = self.manifest.model_copy(
-            update={
-                "runs": tuple(runs.values()),
-                "tasks": (*self.manifest.tasks, *tasks),
-                "attempts": tuple(tried.values()),
-            }
-        )
-        return self._write_pending(manifest)
+    ) -> Callable[[], None]:
+        """A large manifest is written again only once it has grown by a share of its size."""
+        addition = EMPTY.model_copy(update={"runs": (run,), "tasks": tasks, "attempts": attempts})
+        size = len(self._written.tasks) + len(self._written.attempts)
+        if size < _LARGE or len(self._added) >= _SHARE * size:
+            manifest = self._write_pending(merged([self._written, *self._added, addition]))
+            return lambda: self._publish(manifest)
+        with (self.folder / ADDITIONS).open("a", encoding="utf-8") as file:
+            file.write(addition.model_dump_json() + "\n")
+        return lambda: self._added.append(addition)
 
     def _write_pending(self, manifest: Manifest) -> Manifest:
         self._pending.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
@@ -119,7 +148,8 @@ class Dataset:
 
     def _publish(self, manifest: Manifest) -> None:
         self._pending.replace(self.folder / MANIFEST)
-        self.manifest = manifest
+        (self.folder / ADDITIONS).unlink(missing_ok=True)
+        self._written, self._added = manifest, []
 
     def _discard_incoming(self) -> None:
         (self._incoming / "task.toml").unlink(missing_ok=True)
@@ -154,7 +184,12 @@ def open_dataset(folder: Path) -> Iterator[Dataset]:
                 f"Another run is writing to {folder}.", "Wait for it, or use another folder."
             ) from None
         try:
-            yield Dataset(folder)
+            dataset = Dataset(folder)
+            try:
+                yield dataset
+            finally:
+                with contextlib.suppress(OSError):  # On a full disk, the next run does it.
+                    dataset.flush()
         finally:
             if created and not (folder / MANIFEST).exists():
                 shutil.rmtree(state, ignore_errors=True)

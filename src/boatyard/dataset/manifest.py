@@ -1,7 +1,7 @@
 """`_corpus_manifest.json`: what a folder holds, and which runs put it there."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,8 @@ STATE = ".boatyard"
 # The next task and the manifest that lists it wait here, each to be renamed into place.
 INCOMING = f"{STATE}/incoming"
 PENDING = f"{STATE}/manifest.pending"
+# In a large folder, additions wait here until there are enough to be worth a new manifest.
+ADDITIONS = f"{STATE}/manifest.additions"
 SUPERSEDED = f"{STATE}/superseded"
 
 
@@ -75,6 +77,38 @@ EMPTY = Manifest(format="boatyard-corpus", format_version=FORMAT_VERSION)
 
 def read_manifest(folder: Path) -> Manifest:
     """An empty manifest, for a folder that has none."""
+    # In this order, as a run may move the additions into the manifest meanwhile.
+    additions = _additions(folder)
+    return merged([_written(folder), *additions]) if additions else _written(folder)
+
+
+def merged(parts: Sequence[Manifest]) -> Manifest:
+    """A later entry takes the place of an earlier one."""
+    return parts[0].model_copy(
+        update={
+            "runs": (*{run.id: run for part in parts for run in part.runs}.values(),),
+            "tasks": (*{task.name: task for part in parts for task in part.tasks}.values(),),
+            "attempts": (
+                *{(a.run, a.candidate): a for part in parts for a in part.attempts}.values(),
+            ),
+        }
+    )
+
+
+def _additions(folder: Path) -> list[Manifest]:
+    """Each line is a small manifest. The last may be torn, or name a task that never arrived."""
+    found = []
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValidationError):
+        for line in (folder / ADDITIONS).read_bytes().splitlines():
+            found.append(Manifest.model_validate_json(line))
+    return found if not found or _has_arrived(folder, found[-1]) else found[:-1]
+
+
+def _has_arrived(folder: Path, manifest: Manifest) -> bool:
+    return all((folder / task.name).is_dir() for task in manifest.tasks[-1:])
+
+
+def _written(folder: Path) -> Manifest:
     if landed := half_landed(folder):
         return landed
     path = folder / MANIFEST
@@ -95,7 +129,6 @@ def half_landed(folder: Path) -> Manifest | None:
     """The waiting manifest, if its task has been renamed into place and it has not."""
     with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValidationError):
         pending = Manifest.model_validate_json((folder / PENDING).read_bytes())
-        arrived = all((folder / task.name).is_dir() for task in pending.tasks[-1:])
-        if arrived and not (folder / INCOMING).exists():
+        if _has_arrived(folder, pending) and not (folder / INCOMING).exists():
             return pending
     return None

@@ -1,13 +1,15 @@
 """Spreading the work on many tasks over a machine's cores."""
 
+import asyncio
 import contextlib
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from typing import Any
 
 from boatyard.task.errors import BoatyardError
 
@@ -22,6 +24,23 @@ def worker_count(asked: int | None) -> int:
     if not 1 <= asked <= MAX_WORKERS:
         raise BoatyardError(f"--workers must be from 1 to {MAX_WORKERS}.")
     return asked
+
+
+async def side_by_side(work: Callable[[], Coroutine[Any, Any, None]], count: int) -> None:
+    """Runs `work` so many times at once. If one fails, the rest have ended before it is raised."""
+    jobs = [asyncio.create_task(work()) for _ in range(count)]
+    try:
+        await asyncio.gather(*jobs)
+    finally:
+        await cancel_all(jobs)
+
+
+async def cancel_all(jobs: Sequence[asyncio.Task[Any]]) -> None:
+    """Returns once each has stopped its sandbox."""
+    for job in jobs:
+        if not job.cancelling():
+            job.cancel()
+    await asyncio.gather(*jobs, return_exceptions=True)
 
 
 def can_fork() -> bool:

@@ -4,8 +4,9 @@ So the outcome depends neither on the number of workers nor on where a run was s
 """
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
+import contextlib
+from collections import defaultdict, deque
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -42,6 +43,7 @@ class _Slot:
 
 class Pipeline:
     """`room` says how many more tasks are wanted; no more drafts than that are being checked.
+    `width` says how many candidates may be in hand, which grows as a cluster's workers join.
 
     A `thrifty` one attempts no more than that either, as each attempt is paid for. All that pass
     are then wanted, so where there are no quotas it may be `eager`, and give each result as it
@@ -50,18 +52,19 @@ class Pipeline:
 
     def __init__(
         self,
-        candidates: Iterator[Candidate],
+        candidates: AsyncIterator[Candidate],
         quotas: Quotas,
         check: Callable[[Draft], Awaitable[Label]],
         room: Callable[[], float],
-        workers: int,
+        width: Callable[[], int],
         *,
         thrifty: bool = False,
         eager: bool = False,
     ) -> None:
         self._candidates, self._quotas, self._check = candidates, quotas, check
-        self._room, self._workers, self._thrifty, self._eager = room, workers, thrifty, eager
-        self._turns = asyncio.Semaphore(workers)
+        self._room, self._width, self._thrifty, self._eager = room, width, thrifty, eager
+        self._turns, self._workers = asyncio.Semaphore(0), 0
+        self._groups = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._attempting: deque[_Slot] = deque()
         self._admitted: deque[_Slot] = deque()
         self._running: set[asyncio.Future[Any]] = set()
@@ -76,8 +79,8 @@ class Pipeline:
                     self._checking -= isinstance(slot.job.result(), Checked)
                     yield slot.candidate, slot.job.result()
                     continue
-                self._start_attempts()
                 self._running = {job for job in self._running if not job.done()}
+                await self._start_attempts()
                 if self._running:
                     await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
                 elif self._exhausted and not self._attempting and not self._admitted:
@@ -88,14 +91,17 @@ class Pipeline:
                 job.cancel()
             await asyncio.gather(*jobs, return_exceptions=True)
 
-    def _start_attempts(self) -> None:
+    async def _start_attempts(self) -> None:
+        while self._workers < self._width():
+            self._workers += 1
+            self._turns.release()
         while (
             not self._exhausted
             and self._open_attempts < self._workers
             and self._checking + self._proposed + self._thrifty * self._open_attempts < self._room()
             and len(self._attempting) + len(self._admitted) < _LOOKAHEAD_PER_WORKER * self._workers
         ):
-            candidate = next(self._candidates, None)
+            candidate = await anext(self._candidates, None)
             if candidate is None:
                 self._exhausted = True
                 return
@@ -103,8 +109,9 @@ class Pipeline:
             self._attempting.append(_Slot(candidate, self._start(self._attempt(candidate))))
 
     async def _attempt(self, candidate: Candidate) -> Proposal | Undrafted:
+        in_order = self._groups[candidate.group] if candidate.group else contextlib.nullcontext()
         try:
-            async with self._turns:
+            async with in_order, self._turns:
                 # A quota that is full now will be full at this candidate's turn as well.
                 counted = (quota for quota in candidate.quotas if quota.share is None)
                 result = self._quotas.refusal(counted) or await candidate.attempt()

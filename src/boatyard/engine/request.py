@@ -62,9 +62,12 @@ class Request:
         identity = json.dumps([self.name, origin, seed, given], sort_keys=True, default=str)
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
-    def begin(self, dataset: Dataset, journal: Journal, run_id: str, resume: bool) -> None:
-        runs = dataset.manifest.runs
-        if run_id not in (run.id for run in runs):
+    def begin(
+        self, dataset: Dataset, journal: Journal, run_id: str, resume: bool, *, is_alone: bool
+    ) -> None:
+        """One that is not alone may be new to a resume: the last run never came to it."""
+        runs = dataset.runs.values() if is_alone else ()
+        if run_id not in dataset.runs:
             # A resume that quietly began again would pay for every task a second time.
             paid = self.name if self.recipe.needs_model else None
             meant = next((run for run in runs if not run.complete or run.recipe == paid), None)
@@ -80,11 +83,15 @@ class Request:
                 f"{dataset.folder} already holds a run with this source, seed and settings.",
                 "Add --resume to go on with it, or use another --seed or --out.",
             )
-        elif journal.is_blank() and any(task.run == run_id for task in dataset.manifest.tasks):
+        elif journal.is_blank() and dataset.tasks_of(run_id):
             raise OutputError(
                 f"The journal in {dataset.state} is gone, so this run cannot be resumed.",
                 "Its tasks are good. For more, start a new run with another --seed.",
             )
+
+
+def run_dir_of(dataset: Dataset, journal: Journal, run_id: str) -> Path:
+    return Path(journal.get(_RUN_DIR) or dataset.state / "runs" / run_id)
 
 
 def open_run_dir(
@@ -93,7 +100,7 @@ def open_run_dir(
     """A resume that names none goes back to the one that holds its replies."""
     if given is not None:
         journal[_RUN_DIR] = os.fspath(Path(given).expanduser().absolute())
-    folder = Path(journal.get(_RUN_DIR) or dataset.state / "runs" / run_id)
+    folder = run_dir_of(dataset, journal, run_id)
     try:
         if not folder.is_dir():
             folder.mkdir(0o700, parents=True)

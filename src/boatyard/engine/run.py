@@ -3,30 +3,27 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
+from boatyard.author import Caller
 from boatyard.author.errors import BudgetSpent
 from boatyard.dataset.folder import Dataset
 from boatyard.dataset.manifest import RunEntry
 from boatyard.engine.attempts import attempt_entries
-from boatyard.engine.checker import Checker
 from boatyard.engine.journal import Journal, Verdict
 from boatyard.engine.pipeline import Checked, Pipeline
 from boatyard.engine.quotas import Quotas
+from boatyard.engine.site import BREAKDOWNS, Site
 from boatyard.engine.summary import Progress
 from boatyard.quality.advice import plain
-from boatyard.quality.examine import FAULTS
-from boatyard.recipes.contract import Candidate, Context, Drop, Work
+from boatyard.recipes.contract import Candidate, Drop
 from boatyard.sandbox.scratch import require_space
-from boatyard.task.draft import Draft
 from boatyard.task.errors import BoatyardError, OutputError, ProjectError, SandboxError
 from boatyard.task.label import Label, Status
 from boatyard.task.reasons import Reason
 
 # If this many drafts fail their checks before any passes, the fault is not in the drafts.
 _HOPELESS = 12
-# An unfinished review is none: a resume would only be given the same replies again.
-_BREAKDOWNS = FAULTS - {Reason.REVIEW_UNFINISHED} | {Reason.NO_REWARD}
 
 # The user can do something about these, so the summary shows one of each.
 _MENDABLE = (Reason.NO_ENVIRONMENT, Reason.TESTS_FAIL_AFTER)
@@ -36,42 +33,38 @@ class Run:
     """`stopped` says why it ended before its limit and its last candidate."""
 
     def __init__(
-        self,
-        entry: RunEntry,
-        context: Context,
-        work: Work,
-        dataset: Dataset,
-        journal: Journal,
-        checker: Checker,
+        self, entry: RunEntry, site: Site, dataset: Dataset, journal: Journal, caller: Caller | None
     ) -> None:
-        self._entry, self._context, self._work = entry, context, work
-        self._dataset, self._journal, self._checker = dataset, journal, checker
+        self._entry, self._site, self._caller = entry, site, caller
+        self._dataset, self._journal = dataset, journal
         self._quotas = Quotas()
         self._failed_checks = self._failed_drafts = self._decided = 0
-        self.tasks = [task.name for task in dataset.manifest.tasks if task.run == entry.id]
+        self.tasks = dataset.tasks_of(entry.id)
         self.dropped: Counter[str] = Counter()
         self.problems: dict[str, str] = {}
         self.superseded: list[str] = []
         self.tried = 0
         self.stopped = ""
 
-    async def go(
-        self, limit: int | None, workers: int, report: Callable[[Progress], None], *, thrifty: bool
-    ) -> None:
+    async def go(self, limit: int | None, report: Callable[[Progress], None]) -> None:
+        site, thrifty = self._site, self._caller is not None
+
         def room() -> float:
             return (limit or math.inf) - len(self.tasks)
 
         def update() -> None:
-            report(Progress("Making tasks", len(self.tasks), self._decided, self._work.total))
+            report(Progress("Making tasks", len(self.tasks), self._decided, site.outline.total))
 
-        async def check(draft: Draft) -> Label:
-            return (await self._checker.check(draft)).label
-
-        is_outdated = self._work.is_outdated
-        candidates = self._replay_by_key(is_outdated) if is_outdated else self._replay()
-        eager = thrifty and is_outdated is not None
+        by_key = site.outline.goes_by_key
+        candidates = await (self._replay_by_key() if by_key else self._replay())
         pipeline = Pipeline(
-            candidates, self._quotas, check, room, workers, thrifty=thrifty, eager=eager
+            candidates,
+            self._quotas,
+            site.check,
+            room,
+            site.width,
+            thrifty=thrifty,
+            eager=thrifty and by_key,
         )
         self._dataset.record(self._status(complete=False))
         update()
@@ -79,18 +72,18 @@ class Run:
             async for candidate, result in results:
                 if isinstance(result, BudgetSpent):
                     self.stopped = f"{result.cause} {result.next_step}"
-                    if not is_outdated:  # Verdicts that go by position can have no gap.
+                    if not by_key:  # Verdicts that go by position can have no gap.
                         break
                 else:
                     self._conclude(candidate, result)
                     update()
         self._dataset.record(self._status(complete=not self.stopped))
 
-    def _replay(self) -> Iterator[Candidate]:
+    async def _replay(self) -> AsyncIterator[Candidate]:
         """Returns the candidates that have no verdict yet."""
-        candidates = iter(self._work.candidates)
+        candidates = self._site.candidates()
         for verdict in self._journal.verdicts(set(self.tasks)):
-            candidate = next(candidates, None)
+            candidate = await anext(candidates, None)
             if candidate is None or candidate.key != verdict.candidate:
                 raise OutputError(
                     "This run was begun by a version of its recipe that lists other candidates.",
@@ -99,9 +92,9 @@ class Run:
             self._recall(verdict)
         return candidates
 
-    def _replay_by_key(self, is_outdated: Callable[[str], bool]) -> Iterator[Candidate]:
+    async def _replay_by_key(self) -> AsyncIterator[Candidate]:
         verdicts = {v.candidate: v for v in self._journal.verdicts(set(self.tasks))}
-        outdated = {key: verdicts.pop(key) for key in list(verdicts) if is_outdated(key)}
+        outdated = {key: verdicts.pop(key) for key in await self._site.outdated([*verdicts])}
         if outdated:
             self.superseded = [v.task for v in outdated.values() if v.task in self.tasks]
             self._dataset.supersede(self._entry.id, outdated, self.superseded)
@@ -110,7 +103,7 @@ class Run:
                 self._journal.revoke(key)
         for verdict in verdicts.values():
             self._recall(verdict)
-        return (each for each in self._work.candidates if each.key not in verdicts)
+        return (each async for each in self._site.candidates() if each.key not in verdicts)
 
     def _recall(self, verdict: Verdict) -> None:
         if verdict.quotas is not None:
@@ -118,9 +111,9 @@ class Run:
         self._count(verdict)
 
     def _conclude(self, candidate: Candidate, result: Checked | Drop | Reason | None) -> None:
-        require_space(self._context.scratch)
+        require_space(self._site.scratch)
         verdict = self._verdict(candidate.key, result)
-        attempts = attempt_entries(self._entry.id, verdict, result, self._context.caller)
+        attempts = attempt_entries(self._entry.id, verdict, result, self._caller)
         if isinstance(result, Checked) and verdict.task:
             position = self._journal.record(verdict)
             self._dataset.add(result.draft, result.label, self._status(complete=False), *attempts)
@@ -157,7 +150,7 @@ class Run:
     def _note_failure(self, label: Label) -> None:
         first = next(found for found in label.findings if found.severity == "error")
         reason, problem = first.code, f"{first.place}: {first.message}"
-        if reason in _BREAKDOWNS:
+        if reason in BREAKDOWNS:
             # A fault says nothing of the task, and a verdict would be final.
             raise SandboxError(
                 f"A trial broke down ({reason}): {problem}",

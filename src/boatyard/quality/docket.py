@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tomlkit.exceptions import TOMLKitError
 
@@ -12,7 +11,8 @@ from boatyard.llm.completion import ModelError
 from boatyard.quality.advice import finding
 from boatyard.quality.bench import Standard
 from boatyard.quality.examination import FAULTS, label_for
-from boatyard.quality.examine import VERSION, Examiner
+from boatyard.quality.examine import VERSION
+from boatyard.quality.inspector import Inspector
 from boatyard.quality.results import TaskQuality
 from boatyard.sandbox.scratch import require_space
 from boatyard.task.config import task_digest
@@ -20,9 +20,6 @@ from boatyard.task.errors import BoatyardError
 from boatyard.task.label import Evidence, Label, read_label
 from boatyard.task.labelling import write_label
 from boatyard.task.reasons import Reason
-
-if TYPE_CHECKING:
-    from boatyard.author import Caller
 
 STRENGTH = {"controls": 1, "hardened": 2, "reviewed": 3}
 
@@ -35,13 +32,12 @@ class Docket:
     scratch: Path
     writes: bool
     force: bool
+    repairs: bool
     labelled: dict[Path, Label] = field(default_factory=dict)
     unwritten: list[str] = field(default_factory=list)
     stop: BudgetSpent | ModelError | None = None
 
-    async def decide(
-        self, task: Path, examiner: Examiner, repairer: "Caller | None"
-    ) -> TaskQuality:
+    async def decide(self, task: Path, examiner: Inspector) -> TaskQuality:
         kept = None if self.force else await asyncio.to_thread(_still_holds, task, self.standard)
         found = kept or await self._examine(task, examiner)
         require_space(self.scratch)
@@ -51,15 +47,15 @@ class Docket:
             else:
                 self.labelled[task] = found
         result = TaskQuality.of(task, found, reused=bool(kept))
-        if repairer is None or self.stop:
+        if not self.repairs or self.stop:
             return result
         try:
-            return await self._repair(result, found, examiner, repairer)
+            return await self._repair(result, found, examiner)
         except (BudgetSpent, ModelError) as error:
             self.stop = self.stop or error
             return replace(result, repair="failed", repair_note=error.cause)
 
-    async def _examine(self, task: Path, examiner: Examiner) -> Label:
+    async def _examine(self, task: Path, examiner: Inspector) -> Label:
         if not (self.stop and self.standard.profile == "reviewed"):
             try:
                 return await examiner.examine(task)
@@ -69,11 +65,9 @@ class Docket:
         unfinished = finding(Reason.REVIEW_UNFINISHED, ".", self.stop.cause)
         return label_for(self.standard.profile, "", (unfinished,), Evidence())
 
-    async def _repair(
-        self, result: TaskQuality, label: Label, examiner: Examiner, caller: "Caller"
-    ) -> TaskQuality:
+    async def _repair(self, result: TaskQuality, label: Label, examiner: Inspector) -> TaskQuality:
         from boatyard.quality.repair.landing import land
-        from boatyard.quality.repair.loop import can_be_repaired, repaired
+        from boatyard.quality.repair.loop import can_be_repaired
 
         task = result.path
         if not can_be_repaired(label):
@@ -82,7 +76,7 @@ class Docket:
         if self.writes and task not in self.labelled:
             return replace(result, repair="failed", repair_note="Its label could not be written.")
         try:
-            async with repaired(task, label, examiner, caller, self.scratch) as revision:
+            async with examiner.repaired(task, label) as revision:
                 if isinstance(revision, str):
                     return replace(result, repair="failed", repair_note=revision)
                 if not self.writes:

@@ -60,7 +60,7 @@ class Examiner:
         self._turns, self._passed = asyncio.Semaphore(workers), passed_variables
         self._reviewer = caller if standard.profile == "reviewed" else None
         if caller:
-            caller.books.secrets.add(map(os.environ.get, passed_variables))
+            caller.secrets.add(map(os.environ.get, passed_variables))
 
     async def examine(self, task: Path) -> Label:
         return (await self.study(task)).label

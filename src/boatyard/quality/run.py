@@ -9,13 +9,14 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from boatyard.author import Authoring
+from boatyard.cluster.pool import open_cluster
 from boatyard.dataset.relabel import refresh_manifests
 from boatyard.dataset.walk import find_tasks, root_of
-from boatyard.dataset.workers import worker_count
+from boatyard.dataset.workers import side_by_side, worker_count
 from boatyard.llm.completion import ModelError
 from boatyard.quality.bench import Profile, Standard
 from boatyard.quality.docket import STRENGTH, Docket
-from boatyard.quality.examine import Examiner
+from boatyard.quality.inspector import Inspector, LocalInspector, tasks_at_once
 from boatyard.quality.replies_folder import forget, replies_folder
 from boatyard.quality.results import Quality, TaskQuality, shared_weakness
 from boatyard.sandbox import Runtime
@@ -27,7 +28,6 @@ __all__ = ["Quality", "TaskQuality", "check_quality", "standard_for"]
 
 MAX_REPEATS = 100
 MAX_ROLLOUTS = 16
-_WAITING_PER_WORKER, _MOST_WAITING = 4, 16
 
 
 def check_quality(
@@ -46,42 +46,58 @@ def check_quality(
     rollouts: int = 2,
     authoring: Authoring | None = None,
     run_dir: str | os.PathLike[str] | None = None,
+    ray: str | None = None,
 ) -> Quality:
     """Runs each task at or below `path`, unless its label still holds and `force` is false.
 
     `reviewed` and `repair` use `authoring`'s model, whose replies are kept in `run_dir`.
-    `progress` is given the number of tasks done, and their total. From a running event loop, call
-    this through `asyncio.to_thread`.
+    `progress` is given the number of tasks done, and their total. `ray` is a cluster's address, or
+    `local`. From a running event loop, call this through `asyncio.to_thread`.
     """
-    started, width, chosen = time.monotonic(), worker_count(workers), runtime or Runtime()
+    started, chosen = time.monotonic(), runtime or Runtime()
+    width = worker_count(workers if ray is None else None)
     standard = standard_for(profile, repeats, full_reward, rollouts)
     authoring = _resolved(authoring or Authoring(), is_needed=repair or profile == "reviewed")
+    if authoring and ray is not None:
+        from boatyard.author.remote import for_cluster
+
+        for_cluster(authoring)
     tasks, report = find_tasks(path), progress or (lambda *_: None)
     done: dict[Path, TaskQuality] = {}
     waiting = iter(tasks)
 
     async def work_on_all(docket: Docket, replies: Path | None) -> Usage | None:
         async with contextlib.AsyncExitStack() as stack:
-            caller, at_once = None, width
+            caller = None
             if authoring and replies:
                 from boatyard.author import open_caller
 
                 caller = await stack.enter_async_context(open_caller(authoring, replies, chosen))
-                at_once = max(width, min(_WAITING_PER_WORKER * width, _MOST_WAITING))
-            examiner = Examiner(standard, chosen, docket.scratch, width, pass_env, caller=caller)
+            inspector: Inspector
+            if cluster:
+                from boatyard.quality.remote import open_inspector
+
+                opening = open_inspector(cluster, standard, pass_env, caller, len(tasks))
+                inspector = await stack.enter_async_context(opening)
+            else:
+                inspector = LocalInspector(
+                    standard, chosen, docket.scratch, width, pass_env, caller
+                )
 
             async def work() -> None:
                 for task in waiting:
-                    done[task] = await docket.decide(task, examiner, caller if repair else None)
+                    done[task] = await docket.decide(task, inspector)
                     report(len(done), len(tasks))
 
-            await asyncio.gather(*(work() for _ in range(at_once)))
+            sizes = cluster.sizes if cluster else [width]
+            await side_by_side(work, sum(tasks_at_once(size, bool(caller)) for size in sizes))
             return caller.spent if caller else None
 
     report(0, len(tasks))
     hint = "The labels so far are kept. Free some space, then run again."
     with plain_disk_errors(Path(path), hint), contextlib.ExitStack() as stack:
-        docket = Docket(standard, stack.enter_context(scratch_folder()), label, force)
+        docket = Docket(standard, stack.enter_context(scratch_folder()), label, force, repair)
+        cluster = None if ray is None else stack.enter_context(open_cluster(ray, workers, chosen))
         own = (
             stack.enter_context(replies_folder(root_of(path)))
             if authoring and not run_dir

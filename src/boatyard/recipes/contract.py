@@ -128,12 +128,14 @@ class Drop:
 class Candidate:
     """`attempt` gives the same answer whenever it is called, and is skipped if a quota is full.
 
-    It gives None for a place in the order that turns out to hold no candidate.
+    It gives None for a place in the order that turns out to hold no candidate. Those of one
+    `group` are attempted one at a time, in order, so each finds in `memory` what the last left.
     """
 
     key: str
     attempt: Callable[[], Awaitable[Proposal | Drop | Reason | None]]
     quotas: tuple[Quota, ...] = ()
+    group: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from boatyard.dataset.workers import worker_count
+from boatyard.cluster.pool import Cluster
+from boatyard.dataset.workers import cancel_all, worker_count
 from boatyard.llm.completion import plain
 from boatyard.llm.connection import connect
 from boatyard.llm.model import Model
@@ -20,23 +21,21 @@ from boatyard.rollout import rubric
 from boatyard.rollout.breaker import Breaker
 from boatyard.rollout.episode import Episode
 from boatyard.rollout.failures import Failure
-from boatyard.rollout.gateway.server import Gateway, open_gateway
 from boatyard.rollout.gateway.upstream import Upstream
-from boatyard.rollout.play import Play, Tokens
+from boatyard.rollout.play import Tokens
+from boatyard.rollout.remote import open_remote_stage
 from boatyard.rollout.setup import RolloutSettings, Sampling
-from boatyard.rollout.trials import InvalidTaskError, Trials, check_setup
+from boatyard.rollout.stage import Stage, open_stage
+from boatyard.rollout.trials import check_setup
 from boatyard.sandbox.scratch import require_space, scratch_folder
 from boatyard.task.usage import Usage
-
-_ON_THIS_MACHINE = ("sandbox", "docker", "podman")
 
 
 @dataclass(frozen=True)
 class _Parts:
-    trials: Trials
-    gateway: Gateway | None
+    stage: Stage
+    upstream: Upstream | None
     judge: Upstream | None
-    tokens: Tokens
     folder: Path
     keeps_trials: bool
     on_trial_end: Callable[[str], None]
@@ -50,9 +49,6 @@ class Runner:
         self._places = asyncio.Semaphore(settings.at_once)
         self._pace = Pace(settings.starts_per_second)
         self._breaker = Breaker(settings.policy.max_failure_rate, settings.at_once)
-        # Tests have deadlines, so a crowd of them on a few cores would score good work as 0.
-        is_local = parts.trials.runtime.name in _ON_THIS_MACHINE
-        self._graders = asyncio.Semaphore(4 * worker_count(None) if is_local else settings.at_once)
 
     async def run_batch(
         self, tasks: Sequence[Path], sampling: Sampling | None = None, names: Sequence[str] = ()
@@ -86,7 +82,7 @@ class Runner:
                 episode = await rubric.judged(episode, task, parts.judge, judge.weight)
             retried, usage = [*retried, *episode.retried], usage + episode.usage
             require_space(parts.folder)
-            for server in (parts.gateway and parts.gateway.upstream, parts.judge):
+            for server in (parts.upstream, parts.judge):
                 if server and server.misconfigured:
                     raise server.misconfigured
             failure = episode.failure if episode.reward is None else None
@@ -102,26 +98,10 @@ class Runner:
     async def _once(self, task: Path, sampling: Sampling, name: str) -> Episode:
         stem = re.sub(r"[^\w-]", "_", task.name, flags=re.ASCII)[:32].strip("_-") or "task"
         blank = Episode(task=plain(name), trial=f"{stem}__{os.urandom(5).hex()}")
-        settings, parts = self._settings, self._parts
-        with contextlib.ExitStack() as stack:
-            stack.callback(parts.on_trial_end, blank.trial)
-            session = None
-            if parts.gateway:
-                turns = settings.agent.max_turns
-                session = stack.enter_context(
-                    parts.gateway.session(blank.trial, dict(sampling), turns)
-                )
-            try:
-                url = session.url if session else None
-                trial = await parts.trials.create(task, parts.folder / blank.trial, url)
-                play = Play(trial, session, self._graders)
-                return await play.run(blank, settings.policy, parts.tokens, settings.full_reward)
-            except InvalidTaskError as error:
-                failure, said = Failure.INVALID_TASK, str(error)
-            except Exception as error:  # One bad trajectory must not lose a batch.
-                failure, said = Failure.UNKNOWN_ERROR, f"{type(error).__name__}: {error}"
-            usage = session.usage if session else Usage()
-        return blank.model_copy(update={"failure": failure, "message": plain(said), "usage": usage})
+        try:
+            return await self._parts.stage.play(task, sampling, blank, self._parts.folder)
+        finally:
+            self._parts.on_trial_end(blank.trial)
 
 
 @contextlib.asynccontextmanager
@@ -132,6 +112,7 @@ async def open_runner(
     tokens: Tokens = "any",
     trials: Path | None = None,
     on_trial_end: Callable[[str], None] = lambda _: None,
+    cluster: Cluster | None = None,
 ) -> AsyncIterator[Runner]:
     """Harbor's trial folders are kept in `trials`, or not at all. `on_trial_end` is given the
     session id of every trial, also of one that is retried or cancelled.
@@ -140,27 +121,27 @@ async def open_runner(
     what a call's `sampling` leaves out is unbiased.
     """
     on_policy = tokens != "any"
-    maker, policy = await check_setup(settings, model, on_policy=on_policy), settings.policy
+    role: Literal["driver", "alone"] = "driver" if cluster else "alone"
+    maker = await check_setup(settings, model, on_policy=on_policy, role=role)
+    policy = settings.policy
     async with contextlib.AsyncExitStack() as stack:
-        gateway = judge = None
+        upstream = judge = None
         if model and maker.is_recorded:
             connection = await stack.enter_async_context(connect(model))
             upstream = Upstream(
                 connection, policy, settings.requests_per_minute, on_policy=on_policy
             )
-            gateway = await stack.enter_async_context(open_gateway(upstream, model.name))
         if settings.judge:
             connection = await stack.enter_async_context(connect(settings.judge.model))
             judge = Upstream(connection, policy, None, on_policy=False, records=False)
         folder = trials or stack.enter_context(scratch_folder())
         folder.mkdir(parents=True, exist_ok=True)
-        parts = _Parts(maker, gateway, judge, tokens, folder, trials is not None, on_trial_end)
+        stage: Stage
+        if cluster:
+            remote = open_remote_stage(cluster, settings, model, upstream, tokens)
+            stage = await stack.enter_async_context(remote)
+        else:
+            local = open_stage(maker, model, upstream, tokens, worker_count(None))
+            stage = await stack.enter_async_context(local)
+        parts = _Parts(stage, upstream, judge, folder, trials is not None, on_trial_end)
         yield Runner(settings, parts)
-
-
-async def cancel_all(jobs: Sequence[asyncio.Task[Any]]) -> None:
-    """Returns once each has stopped its sandbox."""
-    for job in jobs:
-        if not job.cancelling():
-            job.cancel()
-    await asyncio.gather(*jobs, return_exceptions=True)

@@ -13,6 +13,7 @@ from boatyard.sandbox.runtime import Runtime
 from boatyard.task.errors import BoatyardError
 
 MAX_WORKERS = 4096
+EPISODES_PER_CPU = 8
 type Sampling = Mapping[str, JsonValue]
 """Fields of a chat request, such as `temperature` and `max_tokens`."""
 
@@ -77,7 +78,7 @@ class RolloutSettings:
     @property
     def at_once(self) -> int:
         """By default eight a core, since episodes mostly wait for the model."""
-        return self.workers or 8 * worker_count(None)
+        return self.workers or EPISODES_PER_CPU * worker_count(None)
 
 
 def _require_positive(flag: str, value: float | None) -> None:

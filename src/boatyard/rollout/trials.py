@@ -1,7 +1,8 @@
 """Makes Harbor's trial for one try at a task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from harbor.models.task.task import Task
 from harbor.models.trial.config import TaskConfig, TrialConfig
@@ -73,11 +74,24 @@ class Trials:
             raise InvalidTaskError(str(error)) from None
 
 
-async def check_setup(settings: RolloutSettings, model: Model | None, *, on_policy: bool) -> Trials:
-    """Raises whatever would keep every episode from running. It calls no model."""
+async def check_setup(
+    settings: RolloutSettings,
+    model: Model | None,
+    *,
+    on_policy: bool,
+    role: Literal["alone", "driver", "worker"] = "alone",
+) -> Trials:
+    """Raises whatever would keep every episode from running. It calls no model.
+
+    A cluster's driver needs no sandbox, and its workers need no key.
+    """
     agent = settings.agent
     wiring = Wiring(agent, model, on_policy=on_policy)
-    runtime = await settings.runtime.resolve()
+    runtime = settings.runtime
+    if role != "driver":
+        runtime = await runtime.resolve()
+    elif runtime.name == "auto":
+        runtime = replace(runtime, name="sandbox")
     if agent.install is not None and runtime.name != "sandbox":
         raise BoatyardError(
             "--agent-install works only in the embedded sandbox.",
@@ -92,7 +106,8 @@ async def check_setup(settings: RolloutSettings, model: Model | None, *, on_poli
             "Use an agent that speaks OpenAI chat; if it runs inside the task, --env sandbox.",
         )
     for called in (model if is_recorded else None, settings.judge and settings.judge.model):
-        if called:
+        if called and role != "worker":
             check_model(called)
-    wiring.check("http://127.0.0.1:1/v1" if is_recorded else None)
+    if is_recorded or role != "driver":
+        wiring.check("http://127.0.0.1:1/v1" if is_recorded else None)
     return Trials(settings, wiring, runtime, is_recorded)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from aiohttp import web
 
+from boatyard.dataset.workers import cancel_all
 from boatyard.llm.completion import Json, text_of
 from boatyard.llm.model import Model
 from boatyard.rollout.agents.loop import reply_for
 from boatyard.rollout.episode import Episode
 from boatyard.rollout.gateway.threads import is_readable
 from boatyard.rollout.job.export import chat_row, is_exemplary
-from boatyard.rollout.runner import Runner, cancel_all, open_runner
+from boatyard.rollout.runner import Runner, open_runner
 from boatyard.rollout.setup import RolloutSettings
 from boatyard.task.errors import BoatyardError
 

@@ -19,12 +19,12 @@ async def open_author(tab: Tab, job: Job) -> AsyncIterator[Author]:
     if caller.codex:
         async with (
             caller.codex.open(tab.key, image=image) as session,
-            open_desk(session.sandbox, job, caller.books, tab.key) as desk,
+            open_desk(session.sandbox, job, tab) as desk,
         ):
             yield CodexAuthor(tab, desk, session)
     else:
         async with (
             open_workbench(caller.runtime, image) as sandbox,
-            open_desk(sandbox, job, caller.books, tab.key) as desk,
+            open_desk(sandbox, job, tab) as desk,
         ):
             yield ShellAuthor(tab, desk)

@@ -18,7 +18,7 @@ _TURNS = 3
 class CodexAuthor:
     def __init__(self, tab: Tab, desk: Desk, session: Session) -> None:
         self._tab, self._desk, self._session = tab, desk, session
-        self._store = tab.caller.books.store
+        self._store = session.store
         self._notes: list[str] = []
         self._turns, self._has_begun = 0, False
 
@@ -76,7 +76,7 @@ class CodexAuthor:
 
     def _question(self, moment: str) -> Question:
         place = f"codex {self._tab.caller.model.name} {moment} {self._turns}"
-        brief = self._tab.caller.books.secrets.hide(self._desk.job.brief)
+        brief = self._tab.caller.secrets.hide(self._desk.job.brief)
         return Question.of(self._tab.key, place, [{"role": "user", "content": brief}])
 
     async def _keep(self, moment: str) -> None:

@@ -11,9 +11,9 @@ from pathlib import Path
 from harbor.environments.base import BaseEnvironment
 
 from boatyard.author.agents.fetching import Unfit, fetch
+from boatyard.author.caller import Tab
 from boatyard.author.errors import NoAnswer
 from boatyard.author.job import Ending, Feedback, Job, Outcome
-from boatyard.author.line import Books
 from boatyard.author.prompting import PROMPTS, render
 from boatyard.author.workbench import must, put
 from boatyard.task.errors import OutputError, SandboxError
@@ -26,12 +26,9 @@ _LONGEST_FEEDBACK = 16_000
 class Desk:
     """`skip` is the reason that the agent gave for giving up, and its words."""
 
-    def __init__(
-        self, sandbox: BaseEnvironment, job: Job, scratch: Path, books: Books, tab: str
-    ) -> None:
-        self._failing, self._tab = books.failing, tab
-        self.sandbox, self.job, self._scratch = sandbox, job, scratch
-        self._secrets, self._seconds = books.secrets, books.authoring.creator_timeout_sec
+    def __init__(self, sandbox: BaseEnvironment, job: Job, scratch: Path, tab: Tab) -> None:
+        self.sandbox, self.job, self._scratch, self._tab = sandbox, job, scratch, tab
+        self._secrets, self._seconds = tab.caller.secrets, tab.caller.authoring.creator_timeout_sec
         self._draft: Path | None = None
         self._checks, self._is_checking = 0, False
         self._begin()
@@ -62,8 +59,8 @@ class Desk:
         except TimeoutError:
             if not limit.expired():
                 raise
-            if error := self._failing.get(self._tab):  # The time went on the model's failures.
-                raise error from None
+            if error := self._tab.caller.failing(self._tab.key):
+                raise error from None  # The time went on the model's failures.
             return self._outcome("timeout", f"The author ran past its {self._seconds:g} s.")
         except NoAnswer as error:
             return self._outcome("refused" if error.kind == "refused" else "failed", error.cause)
@@ -157,9 +154,7 @@ class Desk:
 
 
 @contextlib.asynccontextmanager
-async def open_desk(
-    sandbox: BaseEnvironment, job: Job, books: Books, tab: str
-) -> AsyncIterator[Desk]:
+async def open_desk(sandbox: BaseEnvironment, job: Job, tab: Tab) -> AsyncIterator[Desk]:
     with tempfile.TemporaryDirectory(prefix="boatyard-") as name:
         scratch = Path(name)
         shutil.copytree(_HERE / "bin", scratch / "desk" / "bin")
@@ -175,4 +170,4 @@ async def open_desk(
             await sandbox.upload_file(path, target)
         owner = await must(sandbox, 'echo "$(id -u):$(id -g)"')
         await must(sandbox, (_HERE / "set_up.sh").read_text(), "root", OWNER=owner)
-        yield Desk(sandbox, job, scratch, books, tab)
+        yield Desk(sandbox, job, scratch, tab)

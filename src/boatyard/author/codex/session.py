@@ -21,6 +21,7 @@ _GO_ON = "The connection broke. Go on from where you were."
 class Session:
     def __init__(self, sandbox: BaseEnvironment, books: Books, tab: str, relay: Relay | None):
         self.sandbox, self._books, self._tab, self._relay = sandbox, books, tab, relay
+        self.store = books.store
         self._counted = Turn()
         self.thread = ""
 

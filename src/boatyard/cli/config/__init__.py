@@ -3,6 +3,7 @@
 import functools
 import inspect
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +20,8 @@ def _flags(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="YAML, TOML or JSON with these flags' names, or Repo2RLEnv's. Flags beat it.",
+            help="YAML, TOML or JSON with these flags' names, or Repo2RLEnv's, and perhaps a list "
+            "of `sources`. Flags beat it.",
         ),
     ] = None,
     pipeline: Annotated[
@@ -41,8 +43,15 @@ def _flags(
     """Only its signature is used."""
 
 
-def with_config(command: Command) -> Command:
-    """Fills in the flags that were not typed."""
+type Many = Callable[[list[dict[str, Any]]], None]
+
+
+def with_config(many: Many) -> Callable[[Command], Command]:
+    """Fills in the flags that were not typed. A file that lists sources goes to `many` instead."""
+    return functools.partial(_configured, many)
+
+
+def _configured(many: Many, command: Command) -> Command:
     own, added = inspect.signature(command).parameters, inspect.signature(_flags).parameters
 
     @functools.wraps(command)
@@ -57,11 +66,13 @@ def with_config(command: Command) -> Command:
                 if (name := each.name or "") in own
             ]
             typed = {name: value for name, value in given.items() if _is_typed(context, name)}
-            values, unused = resolve(flags, typed, **extra)
+            entries, is_list, unused = resolve(flags, typed, **extra)
             if unused:
                 print(f"Note: these have no effect here: {', '.join(unused)}.", file=sys.stderr)
-            given |= values
-        command(**given)
+            if is_list:
+                return many([given | values for values in entries])
+            given |= entries[0]
+        return command(**given)
 
     return declaring(wrapped, [*own.values(), *added.values()])
 

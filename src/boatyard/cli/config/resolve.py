@@ -1,6 +1,8 @@
 """Decides each flag: as typed, else by --pipeline-opt, else by the config file."""
 
 import contextlib
+import copy
+import functools
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,12 +15,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from boatyard.cli.config.file import read_config
 from boatyard.cli.config.names import PIPELINES, RECIPE_OPTIONS, RECIPE_VALUES, recipe_of
+from boatyard.cli.config.sources import check_entry, split_sources
 from boatyard.cli.config.translate import Layer, translate
 from boatyard.cli.options import pairs
 from boatyard.sources.forges.access import token_variable
 from boatyard.task.errors import BoatyardError
 
 _SOURCES = ("source", "repo", "input_root")
+_adapter = functools.cache(TypeAdapter[Any])
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Flag:
                 raise BoatyardError(f"{key} is read as the number {value}.", "Put it in quotes.")
             value = _text(value)
         try:
-            return TypeAdapter(kind).validate_python(value)
+            return _adapter(kind).validate_python(value)
         except ValidationError as error:
             cause = f"{key} has a bad value. {error.errors()[0]['msg']}."
             step = f"It takes what {self.spellings[0]} does: see `boatyard generate --help`."
@@ -56,8 +60,8 @@ def resolve(
     pipeline_opt: list[str] | None,
     bootstrap_opt: list[str] | None,
     **unused_flags: object,
-) -> tuple[dict[str, Any], list[str]]:
-    """The flags' values, and the names of whatever was given that means nothing here."""
+) -> tuple[list[dict[str, Any]], bool, list[str]]:
+    """Each source's flags; whether the file lists them; and what was given that means nothing."""
     by_name = {flag.name: flag for flag in flags}
     spellings = {"pipeline": "pipeline"} | {
         spelling.lstrip("-").replace("-", "_"): flag.name
@@ -68,13 +72,33 @@ def resolve(
         "pipeline": {"options": _parsed("--pipeline-opt", pipeline_opt)},
         "bootstrap": _parsed("--bootstrap-opt", bootstrap_opt),
     }
-    layers = [
-        translate(each, spellings) for each in (read_config(config) if config else {}, options)
-    ]
+    typed = {**typed, **({"pipeline": pipeline} if pipeline else {})}
+    shared, entries = split_sources(read_config(config) if config else {})
+    first, last = translate(shared, spellings), translate(options, spellings)
+    unused = [f"--{name.replace('_', '-')}" for name, value in unused_flags.items() if value]
+    if entries is None:
+        values, idle = _resolved([first, last], typed, by_name)
+        return [values], False, [*dict.fromkeys([*idle, *unused])]
+    resolved = []
+    for number, entry in entries:
+        try:
+            own = translate(entry, spellings)
+            check_entry(own, _source(typed))
+            values, idle = _resolved(copy.deepcopy([first, own, last]), typed, by_name)
+        except BoatyardError as error:
+            raise BoatyardError(f"Source {number}: {error.cause}", error.next_step) from None
+        resolved.append(values)
+        unused += idle
+    return resolved, True, [*dict.fromkeys(unused)]
+
+
+def _resolved(
+    layers: Sequence[Layer], typed: Mapping[str, Any], by_name: Mapping[str, Flag]
+) -> tuple[dict[str, Any], list[str]]:
     values: dict[str, Any] = {}
     for layer in layers:
         _override(values, _converted(layer, by_name))
-    _override(values, {**typed, **({"pipeline": pipeline} if pipeline else {})})
+    _override(values, typed)
     # First, since a pipeline that is missing here has options that are unknown here.
     if pipeline := values.pop("pipeline", None):
         values["recipe"] = recipe_of(pipeline, values.get("recipe"))
@@ -89,8 +113,7 @@ def resolve(
     unused = [key for layer in layers for key in layer.unused]
     if (variable := values.pop("token_env", None)) and not _lend_token(variable, values):
         unused.append("the token's variable, which is empty or is for no known forge")
-    unused += [f"--{name.replace('_', '-')}" for name, value in unused_flags.items() if value]
-    return values, [*dict.fromkeys(unused)]
+    return values, unused
 
 
 def _recipe_options(layer: Layer, recipe: str | None) -> Iterator[str]:

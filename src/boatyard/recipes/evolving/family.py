@@ -5,7 +5,6 @@ import contextlib
 import functools
 import random
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from typing import ClassVar
 
@@ -83,7 +82,11 @@ class Evolving(ABC):
         candidates = [
             *(Candidate(key, functools.partial(_skip, each)) for key, each in unfit.items()),
             *(
-                Candidate(_key(parent, place), functools.partial(family.attempt, parent, place))
+                Candidate(
+                    _key(parent, place),
+                    functools.partial(family.attempt, parent, place),
+                    group=parent.digest,
+                )
                 for place in range(options.variants)
                 for parent in parents
             ),
@@ -103,13 +106,11 @@ class _Family:
     def __init__(self, recipe: Evolving, workshop: Workshop, options: EvolvingOptions) -> None:
         self._recipe, self._workshop, self._options = recipe, workshop, options
         self._context, self._memory = workshop.context, workshop.context.memory
-        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._faults: dict[str, Drop | None] = {}
 
     async def attempt(self, parent: Parent, place: int) -> Proposal | Drop:
-        async with self._turns[parent.digest]:
-            files = await asyncio.to_thread(lambda: dict(parent.files()))
-            return await self._make(self._child(parent, place, files))
+        files = await asyncio.to_thread(lambda: dict(parent.files()))
+        return await self._make(self._child(parent, place, files))
 
     async def _make(self, child: Child) -> Proposal | Drop:
         parent = child.parent

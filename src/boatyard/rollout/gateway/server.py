@@ -13,20 +13,20 @@ from boatyard.llm.completion import Json, ModelError
 from boatyard.rollout.gateway.session import ClosedError, Session
 from boatyard.rollout.gateway.threads import is_readable
 from boatyard.rollout.gateway.tokens import without_tokens
-from boatyard.rollout.gateway.upstream import Upstream
+from boatyard.rollout.gateway.upstream import Source
 
 MAX_REQUEST_BYTES = 64 << 20
 
 
 class Gateway:
-    def __init__(self, upstream: Upstream, model: str, address: str) -> None:
+    def __init__(self, upstream: Source, model: str, address: str) -> None:
         self._model, self._sessions = model, dict[str, Session]()
-        self.upstream, self.address = upstream, address
+        self._upstream, self.address = upstream, address
 
     @contextlib.contextmanager
     def session(self, name: str, sampling: Json, max_turns: int) -> Iterator[Session]:
         secret = secrets.token_urlsafe(16)
-        session = self._sessions[secret] = Session(self.upstream, name, sampling, max_turns)
+        session = self._sessions[secret] = Session(self._upstream, name, sampling, max_turns)
         session.url = f"http://{self.address}/{secret}/v1"
         try:
             yield session
@@ -64,7 +64,7 @@ class Gateway:
 
 
 @contextlib.asynccontextmanager
-async def open_gateway(upstream: Upstream, model: str) -> AsyncIterator[Gateway]:
+async def open_gateway(upstream: Source, model: str) -> AsyncIterator[Gateway]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         gateway = Gateway(upstream, model, f"127.0.0.1:{listener.getsockname()[1]}")
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)

@@ -7,7 +7,7 @@ from boatyard.llm.completion import Completion, Json, ModelError
 from boatyard.rollout.failures import Failure, Fault
 from boatyard.rollout.gateway.threads import Threads
 from boatyard.rollout.gateway.tokens import Tokens
-from boatyard.rollout.gateway.upstream import Upstream, failure_of
+from boatyard.rollout.gateway.upstream import Source, failure_of
 from boatyard.task.usage import Usage
 
 _MOST_REFUSALS = 3
@@ -20,7 +20,7 @@ class ClosedError(Exception):
 class Session:
     """What the gateway saw is the record of an episode, whatever the agent says of itself."""
 
-    def __init__(self, upstream: Upstream, name: str, sampling: Json, max_turns: int) -> None:
+    def __init__(self, upstream: Source, name: str, sampling: Json, max_turns: int) -> None:
         self._upstream, self._name = upstream, name
         self._sampling, self._max_turns = sampling, max_turns
         self._turns_left = 0

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from boatyard.llm.completion import Completion, Json, ModelError
 from boatyard.llm.connection import Connection
@@ -24,6 +25,14 @@ _HARMLESS = (
 
 def failure_of(error: ModelError) -> Failure:
     return Failure(error.kind) if error.kind in Failure else Failure.SERVER_ERROR
+
+
+class Source(Protocol):
+    """Where a gateway gets its replies: an `Upstream`, here or on a cluster's driver."""
+
+    async def complete(
+        self, request: Json, sampling: Json, session: str, on_retry: Callable[[Failure], None]
+    ) -> tuple[Completion, float]: ...
 
 
 class Upstream:

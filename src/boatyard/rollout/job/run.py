@@ -10,12 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from boatyard.cluster.pool import Cluster, open_cluster
 from boatyard.dataset import pass_rates
 from boatyard.dataset.walk import find_tasks, root_of
+from boatyard.dataset.workers import side_by_side
 from boatyard.llm.completion import plain
 from boatyard.llm.connection import check_model
 from boatyard.llm.model import Model
@@ -24,8 +27,8 @@ from boatyard.rollout.episode import Episode
 from boatyard.rollout.job import export
 from boatyard.rollout.job.folder import RolloutFolder, open_folder, read_episodes
 from boatyard.rollout.job.summary import Rollouts, Totals
-from boatyard.rollout.runner import cancel_all, open_runner
-from boatyard.rollout.setup import RolloutSettings, Sampling
+from boatyard.rollout.runner import open_runner
+from boatyard.rollout.setup import EPISODES_PER_CPU, MAX_WORKERS, RolloutSettings, Sampling
 from boatyard.rollout.trials import check_setup
 from boatyard.sandbox.scratch import plain_disk_errors
 from boatyard.task.atomic import replace_text
@@ -54,16 +57,18 @@ def run_rollouts(
     skip_settled: bool = False,
     record: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    ray: str | None = None,
 ) -> Rollouts:
     """Makes `k` attempts at each task at or below `path`, and keeps them in `out`.
 
-    `progress` is given the number of episodes done, and their total. From a running event loop,
-    call this through `asyncio.to_thread`.
+    `progress` is given the number of episodes done, and their total. `ray` is a cluster's address,
+    or `local`. From a running event loop, call this through `asyncio.to_thread`.
     """
     started, target = time.monotonic(), Path(out).expanduser().absolute()
     settings, sampling = settings or RolloutSettings(), dict(sampling or {})
     _check(k, sampling)
-    trials = asyncio.run(check_setup(settings, model, on_policy=False))
+    role: Literal["alone", "driver"] = "alone" if ray is None else "driver"
+    trials = asyncio.run(check_setup(settings, model, on_policy=False, role=role))
     model = model if trials.wiring.needs_model else None
     notes = []
     if model and not trials.is_recorded:
@@ -73,7 +78,13 @@ def run_rollouts(
     tasks = _tasks(path, target)
     identity = _identity(model, sampling, settings)
     hint = "The episodes so far are kept. Free some space, then run again with --resume."
-    with plain_disk_errors(target, hint), open_folder(target, identity, resume) as folder:
+    with plain_disk_errors(target, hint), contextlib.ExitStack() as stack:
+        cluster = None
+        if ray is not None:
+            cluster = stack.enter_context(open_cluster(ray, None, settings.runtime))
+            usual = min(EPISODES_PER_CPU * sum(cluster.sizes), MAX_WORKERS)
+            settings = dataclasses.replace(settings, workers=settings.workers or usual)
+        folder = stack.enter_context(open_folder(target, identity, resume))
         job = _Job(folder, tasks, model, k, sampling, settings)
         if skip_settled and (skipped := job.skip_settled()):
             notes.append(
@@ -81,7 +92,7 @@ def run_rollouts(
             )
         stopped = None
         try:
-            asyncio.run(job.run(progress or (lambda *_: None)))
+            asyncio.run(job.run(progress or (lambda *_: None), cluster))
         except TooManyFailuresError as error:
             stopped = str(error)
         summary = job.conclude(record, stopped, notes, started)
@@ -132,7 +143,7 @@ class _Job:
         every = ((name, attempt) for attempt in range(self._k) for name in self._wanted)
         return (attempt for attempt in every if attempt not in self._done)
 
-    async def run(self, report: Callable[[int, int], None]) -> None:
+    async def run(self, report: Callable[[int, int], None], cluster: Cluster | None) -> None:
         waiting, left = self._waiting(), sum(1 for _ in self._waiting())
         total = len(self._done) + left
 
@@ -151,15 +162,10 @@ class _Job:
                     raise
 
         report(len(self._done), total)
-        async with open_runner(self._settings, self._model, trials=self._folder.trials) as runner:
+        settings, trials = self._settings, self._folder.trials
+        async with open_runner(settings, self._model, trials=trials, cluster=cluster) as runner:
             export.write_job(self._folder, total, is_finished=False)
-            workers = [
-                asyncio.create_task(work()) for _ in range(min(self._settings.at_once, left))
-            ]
-            try:
-                await asyncio.gather(*workers)
-            finally:
-                await cancel_all(workers)
+            await side_by_side(work, min(settings.at_once, left))
 
     def conclude(
         self, record: bool, stopped: str | None, notes: list[str], started: float

@@ -93,9 +93,12 @@ def own_files(folder: Path, root: Path) -> Iterator[tuple[str, bool]]:
                     waiting.append((path, [*above, real]))
 
 
+def is_key_file(name: str) -> bool:
+    return _matches(name, _PRIVATE) and not name.endswith(_TEMPLATES)
+
+
 def _is_private(real: Path, root: Path) -> bool:
-    keys = _matches(real.name, _PRIVATE) and not real.name.endswith(_TEMPLATES)
-    return keys or ".git" in real.relative_to(root).parts
+    return is_key_file(real.name) or ".git" in real.relative_to(root).parts
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

@@ -11,10 +11,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from boatyard.dataset.workers import cancel_all
 from boatyard.llm.model import Model
 from boatyard.rollout.episode import Episode
 from boatyard.rollout.play import Tokens
-from boatyard.rollout.runner import Runner, cancel_all, open_runner
+from boatyard.rollout.runner import Runner, open_runner
 from boatyard.rollout.setup import RolloutSettings, Sampling
 from boatyard.task.errors import BoatyardError
 
