@@ -1,4 +1,4 @@
-"""Makes a recipe's sample tasks, as its contract test does: `make.py RECIPE FOLDER here|ADDRESS`."""
+"""Makes the sample tasks of a recipe: `make.py RECIPE FOLDER here|ADDRESS`."""
 
 import functools
 import importlib

@@ -1,4 +1,4 @@
-"""A worker reads from its copy of a local source just what the driver would read from the source."""
+"""A worker reads from its copy of a local source just what the driver would."""
 
 import asyncio
 import dataclasses
