@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import re
 from collections.abc import AsyncIterator, Callable, MutableMapping
 from pathlib import Path
@@ -14,13 +15,14 @@ from boatyard.toolchains.contract import Environment, Overrides
 from boatyard.toolchains.image import base
 from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import survey as surveys
+from boatyard.toolchains.python.drift import older_versions
 from boatyard.toolchains.python.image.dockerfile import Image, Pins, given_base
 from boatyard.toolchains.python.image.pinning import find_pins, install_failure, wheel_of
 from boatyard.toolchains.python.imported import with_imported
 from boatyard.toolchains.python.needs import find_needs
 from boatyard.toolchains.python.pytest_command import choose_command
 from boatyard.toolchains.python.survey import Survey
-from boatyard.toolchains.python.warm import Probe, stage_probe
+from boatyard.toolchains.python.warm import NoTestRunsError, Probe, stage_probe
 from boatyard.toolchains.testbed import Testbed, open_testbed
 
 _CHOOSE_TESTS = "Tasks are built on tests. If it has some, name them: --test-command 'pytest PATH'."
@@ -70,23 +72,17 @@ class Project:
     async def prepare(self, memory: MutableMapping[str, str], stage: Callable[[str], None]) -> None:
         if "pins" not in memory:
             stage("Installing the project (the first run also builds a base image)")
-            pins = await find_pins(
-                self.image, self._runtime, self._scratch, wheel_of(self.repository)
-            )
-            memory["pins"] = pins.model_dump_json()
-        self.pins = Pins.model_validate_json(memory["pins"])
-
-        stage("Building the image with pinned versions")
-        self.build_context = write_context(self._scratch / "image", self.image.files(self.pins))
+            memory["pins"] = (await self._find_pins(self.image, self._scratch)).model_dump_json()
         self._staged = stage_probe(self._scratch / "probe")
-        try:
-            probe = await self._serve()
-        except BuildError as error:
-            raise install_failure(error) from error
+        probe = await self._build(Pins.model_validate_json(memory["pins"]), "image", stage)
 
         if "survey" not in memory:
-            stage("Running the tests on the untouched project")
-            memory["survey"] = (await self._survey(probe)).model_dump_json()
+            try:
+                survey = await self._survey(probe, stage)
+            except ProjectError as error:
+                probe, survey = await self._with_older_versions(error, stage)
+                memory["pins"] = self.pins.model_dump_json()
+            memory["survey"] = survey.model_dump_json()
         self.survey = Survey.model_validate_json(memory["survey"])
         self._idle.append(await self._load(probe))
 
@@ -126,6 +122,33 @@ class Project:
             "variables": dict(self.command.variables),
         }
 
+    async def _find_pins(self, image: Image, scratch: Path) -> Pins:
+        return await find_pins(image, self._runtime, scratch, wheel_of(self.repository))
+
+    async def _build(self, pins: Pins, folder: str, stage: Callable[[str], None]) -> Probe:
+        stage("Building the image with pinned versions")
+        self.pins = pins
+        self.build_context = write_context(self._scratch / folder, self.image.files(pins))
+        try:
+            return await self._serve()
+        except BuildError as error:
+            raise install_failure(error) from error
+
+    async def _with_older_versions(
+        self, error: ProjectError, stage: Callable[[str], None]
+    ) -> tuple[Probe, Survey]:
+        """Raises `error` again unless they help, as it is the one that the user can mend."""
+        root, name = self.repository.root, self.image.needs.name
+        older = older_versions(root, name, self.pins.packages, error.cause)
+        if older and isinstance(error, NoTestRunsError) and not self.image.install_command:
+            stage("Installing older versions, as no test runs on today's")
+            with contextlib.suppress(ProjectError):
+                image = dataclasses.replace(self.image, constraints=older)
+                pins = await self._find_pins(image, self._scratch / "older")
+                probe = await self._build(pins, "older-image", stage)
+                return probe, await self._survey(probe, stage)
+        raise error
+
     async def _serve(self) -> Probe:
         sandbox = await self._sandboxes.enter_async_context(self._runtime.open(self.build_context))
         probe = Probe(sandbox, self._staged)
@@ -144,12 +167,13 @@ class Project:
         await probe.ask("load")
         return probe
 
-    async def _survey(self, probe: Probe) -> Survey:
+    async def _survey(self, probe: Probe, stage: Callable[[str], None]) -> Survey:
+        stage("Running the tests on the untouched project")
         collected = await probe.ask("collected")
         tests, errors = collected["tests"], collected["errors"]
         if not tests:
             first = f": {surveys.load_error(errors)}" if errors else ""
-            raise ProjectError(
+            raise NoTestRunsError(
                 f"pytest found no tests that it can load{first}",
                 "Add what is missing with --install-command." if errors else _CHOOSE_TESTS,
             )
@@ -174,7 +198,7 @@ class Project:
             recording.cancel()
             await asyncio.gather(recording, return_exceptions=True)
         if not any(seen == ["passed"] for seen in rehearsal["outcomes"].values()):
-            raise ProjectError(
+            raise NoTestRunsError(
                 f"None of the project's {len(tests)} tests passes in a sandbox with no network"
                 + (f": {rehearsal['first_error']}" if rehearsal["first_error"] else "."),
                 "Add what is missing with --install-command, or choose tests with --test-command.",

@@ -19,6 +19,10 @@ _PROBE = Path(probe.__file__).parent
 _SECONDS = 3900
 
 
+class NoTestRunsError(ProjectError):
+    """The project installs, but pytest stops, or no test loads or passes."""
+
+
 def stage_probe(folder: Path) -> Path:
     """Lays out the probe and the grader, under a name that no project's own package has."""
     top = folder / "_probe"
@@ -88,7 +92,7 @@ class Probe:
 
 def _failure(log: str | None) -> ProjectError:
     lines = [line.strip()[:200] for line in (log or "").splitlines() if line.strip()]
-    return ProjectError(
+    return NoTestRunsError(
         "pytest stopped in the project's sandbox:\n" + "\n".join(f"  {n}" for n in lines[-5:]),
         "Add what is missing with --install-command, or choose the tests with --test-command.",
     )

@@ -69,6 +69,7 @@ class Image:
     install_command: str | None
     variables: Mapping[str, str]
     services: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
 
     def resolving_files(
         self, system_packages: tuple[str, ...], wheel: str = ""
@@ -79,9 +80,16 @@ class Image:
             name = wheel.partition("==")[0]
             wanted = [re.sub(r"^-e \.(?=\[)", name, line) for line in self.needs.wanted]
             lists = ([f"--only-binary {name}", wheel], wanted)
+        if self.constraints:
+            lists[0].append("-c constraints.txt")
         return {
             **self._render(system_packages, pins=None, roots=None),
             "project.tar.gz": self.archive,
+            **(
+                {"constraints.txt": "\n".join(self.constraints).encode()}
+                if self.constraints
+                else {}
+            ),
             "required.txt": "".join(f"{line}\n" for line in lists[0]).encode(),
             "wanted.txt": "".join(f"{line}\n" for line in lists[1]).encode(),
             "unpack.sh": SCRIPTS / "unpack.sh",
@@ -109,6 +117,7 @@ class Image:
             start=start(self.base.text, packages),
             workspace=self.base.workspace,
             pins=pins,
+            constrained=bool(self.constraints),
             roots=roots,
             settings=self.variables,
             installable=self.needs.installable,
