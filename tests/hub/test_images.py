@@ -8,6 +8,7 @@ import os
 import shutil
 import socket
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -28,7 +29,8 @@ from boatyard.task.label import Evidence, Status, read_label
 from hub.harbor_hub import serving
 from hub.image_registry import LOGIN, empty_cache, labelled, running_registry, served, small_task
 from projects import digests
-from sandbox.driver import BASE, TINY, own_cache, started, tiny_root, write
+from sandbox.driver import BASE, TINY, needs_root, own_cache, started, tiny_root, write
+from sandbox.test_unprivileged import as_user
 from tiers import slow
 
 MARK = "# This task only.\n"
@@ -250,3 +252,35 @@ def test_labels_are_carried_only_once_the_image_is_proven(store, registry, push,
         tar.extractall(tmp_path / "back", filter="data")
     assert read_label(tmp_path / "back").status == Status.VERIFIED
     assert f"FROM {registry.address}" in (tmp_path / "back/environment/Dockerfile").read_text()
+
+
+AS_USER = """
+import pathlib, sys, tempfile
+sys.path.insert(0, sys.argv[1])
+from boatyard.hub.images import prebuilt
+from boatyard.task.errors import SandboxError
+from hub.image_registry import small_task
+from sandbox.driver import started
+
+with tempfile.TemporaryDirectory() as name:
+    task = small_task(pathlib.Path(name, "task"), sys.argv[3])
+    try:
+        copy = prebuilt([task], sys.argv[2], pathlib.Path(name)).tasks[task]
+    except SandboxError as error:
+        print(error)
+    else:
+        with started(copy, None) as box:
+            print(copy != task, box.out("cat /private/file; ls -dn /private"))
+"""
+
+
+@needs_root
+@slow("starts over as another user")
+@pytest.mark.parametrize(
+    ("ids", "said"), [("subordinate", "True kept\ndrwx------ 2 7 8"), ("single", "single user id")]
+)
+def test_without_root(tiny, registry, ids, said):
+    text = f"{tiny}RUN mkdir -m 700 /private; echo kept >/private/file; chown 7:8 /private\n"
+    assert said in as_user(
+        ids, "-c", AS_USER, Path(__file__).parents[1], f"{registry.address}/{ids}", text
+    )

@@ -147,7 +147,8 @@ async def _rebase(job: _Job, copy: Path, shelf: Shelf, prover: Prover) -> list[s
     if job.label.status == Status.VERIFIED:
         if flaw := await prover.flaw(copy, job.label, *images):
             raise BuildError(
-                f"On the pushed image, {flaw}", "Run `boatyard quality run --force` on the task."
+                f"On the pushed image, {flaw}",
+                "Run `boatyard quality run --force` on the task. If it passes, delete the image.",
             )
         notes.append(_RUN_AGAIN)
     carry_label(job.label, copy, notes)
