@@ -22,7 +22,7 @@ def lock(*packages):
         (
             {"poetry.lock": lock(("A_b", "1.0"), ("lib", "2"), ("c", "1"), ("c", "2"))},
             "",
-            ("a-b==1.0",),
+            ("a-b<=1.0", "c<=2"),
         ),
         ({"pdm.lock": lock(("a", "1\\n--index-url x"))}, "", ()),
     ],

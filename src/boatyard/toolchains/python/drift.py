@@ -1,17 +1,17 @@
 """Older versions to try, when a project's tests do not run on today's."""
 
+import contextlib
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
+from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from boatyard.task.errors import ProjectError
 from boatyard.toolchains.python.requirement_files import read_toml, table
 
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
-_PIN = re.compile(r"[a-z0-9][a-z0-9-]*==\d[\w.!]*", re.ASCII)
 _BLAMES_PYTEST = re.compile(r"\b_pytest\b|Pytest\w+Warning|(module|from) 'pytest'|Plugin\w+Error")
 
 
@@ -24,20 +24,14 @@ def older_versions(root: Path, project: str, pins: Iterable[str], error: str) ->
 
 
 def _locked(root: Path, project: str) -> tuple[str, ...]:
-    """A package with a version for each Python is left to pip."""
+    """Ceilings, since a lock may hold a version for each Python."""
+    newest: dict[str, Version] = {}
     for file in _LOCKS:
-        try:
-            entries = read_toml(root, file).get("package")
-        except ProjectError:
-            continue
-        packages = [table(entry) for entry in entries] if isinstance(entries, list) else []
-        names = [canonicalize_name(str(package.get("name"))) for package in packages]
-        counts = Counter(names)
-        pins = (
-            f"{name}=={package.get('version')}"
-            for name, package in zip(names, packages, strict=True)
-            if counts[name] == 1 and name != project
-        )
-        if found := tuple(filter(_PIN.fullmatch, pins)):
-            return found
-    return ()
+        with contextlib.suppress(ProjectError):
+            packages = read_toml(root, file).get("package")
+            for package in map(table, packages if isinstance(packages, list) else ()):
+                with contextlib.suppress(InvalidName, InvalidVersion):
+                    name = canonicalize_name(str(package.get("name")), validate=True)
+                    version = Version(str(package.get("version")))
+                    newest[name] = max(version, newest.get(name, version))
+    return tuple(f"{name}<={top.public}" for name, top in newest.items() if name != project)
