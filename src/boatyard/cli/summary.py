@@ -10,9 +10,22 @@ from pydantic_core import to_jsonable_python
 from boatyard.cli.findings import printable
 from boatyard.engine.summary import Summaries, Summary
 from boatyard.recipes.contract import Listed
+from boatyard.task.reasons import Reason
 
 _SKIPPED_ROWS = 100
 _EXAMPLES = 3
+# The reasons for dropping a planted bug that say something of the project.
+_CAUSES = {
+    Reason.NOT_COVERED: "the tests that pass here run little of the code in their own process",
+    Reason.NOT_CAUGHT: "the tests that pass here notice few changes to the code",
+    Reason.RUNS_AT_IMPORT: "the code mostly runs while it is imported",
+    Reason.TOO_BROAD: "most bugs break too many tests to hide",
+    Reason.TESTS_NOT_HIDEABLE: "the tests are not functions of their own, which could be hidden",
+    Reason.NO_EXAMPLE: "the tests that catch bugs do not cut down to a script that runs alone, as "
+    "when they need a server, or the test runner itself",
+    Reason.NO_HIDDEN_CASE: "the tests try most behaviour on one input, which could be hard-coded",
+    Reason.FUNCTION_FULL: "the project has few functions to put a bug in",
+}
 
 
 def summary_text(summary: Summary, limit: int | None) -> str:
@@ -36,7 +49,7 @@ def summary_text(summary: Summary, limit: int | None) -> str:
         )
     elif count < (limit or 1):
         why = " docs/reasons.md explains why they were dropped." if summary.dropped else ""
-        lines.append(f"No candidates are left.{why}")
+        lines.append(f"No candidates are left.{_main_cause(summary)}{why}")
     return "\n".join(lines)
 
 
@@ -70,6 +83,14 @@ def listing_parts(listed: Sequence[Listed]) -> dict[str, list[Listed]]:
         "read": [each for each in listed if not each.reason_code],
         "skipped": [each for each in listed if each.reason_code],
     }
+
+
+def _main_cause(summary: Summary) -> str:
+    counts = {reason: summary.dropped.get(reason, 0) for reason in _CAUSES}
+    reason = max(counts, key=counts.__getitem__)
+    if summary.recipe != "swe_smith" or not counts[reason]:
+        return ""
+    return f" The main cause is {reason}: {_CAUSES[reason]}."
 
 
 def _cost(summary: Summary) -> Iterator[str]:
