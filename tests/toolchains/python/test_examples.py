@@ -34,6 +34,9 @@ def helped(number):
 def say(number):
     print(number + 7)
 
+def lines(path):
+    return len(open(path).readlines()) + 9
+
 def opened(file):
     return len(file.read()) + 8
 """
@@ -46,9 +49,10 @@ def pytest_pyfunc_call(pyfuncitem):
         return True
 """
 TESTS = """
-import io, pytest
+import io, os, pathlib, pytest
+import docs_src.tutorial
 from aids import Checks
-from calc import either, helped, later, opened, plain, say, setting, size
+from calc import either, helped, later, lines, opened, plain, say, setting, size
 
 async def test_later():
     assert await later(10) == 11
@@ -84,6 +88,11 @@ class TestHelped(Checks):
         self.check(10, 16)
         self.check(20, expected=26)
 
+HERE = pathlib.Path(__file__).resolve().parent
+
+def test_lines():
+    assert lines(HERE / os.path.dirname(os.path.abspath(__file__)) / "data.txt") == 10
+
 def test_say(capsys):
     say(10)
     out, _ = capsys.readouterr()
@@ -113,11 +122,13 @@ class Checks:
 def examples(tmp_path_factory):
     """For each function, with its sum made a difference."""
     files = {"calc.py": SOURCE, "conftest.py": CONFTEST, "test_calc.py": TESTS, "aids.py": AIDS}
+    files |= {"data.txt": "line", "docs_src/tutorial.py": "def shown():\n    return 1\n"}
 
     async def find():
         found = {}
         source = write(tmp_path_factory.mktemp("calc"), files)
         async with opened(source) as (project, _), project.probe() as probe:
+            assert "docs_src/tutorial.py" not in project.survey.reached
             data = project.read("calc.py")
             for name, any_edit in {
                 m.place.name: m for m in find_mutations("calc.py", data)
@@ -169,3 +180,7 @@ def test_a_helper_that_checks_is_written_out(examples):
         "result = calc.helped(number * scale, **options)\nprint(repr(result))\n"
     )
     assert examples["helped"].hidden_case
+
+
+def test_data_is_found_without_the_tests_own_path(examples):
+    assert "lines(HERE / '/workspace' / 'data.txt')" in examples["lines"].script

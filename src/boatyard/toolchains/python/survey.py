@@ -14,6 +14,8 @@ from boatyard.graders.pytest_patch.protection import is_protected
 from boatyard.task.errors import ProjectError
 
 _TEST_FOLDER = re.compile(r"_*(unit_?)?(tests?|testing|testsuite|specs?)_*", re.IGNORECASE)
+# Tests often run the code that the docs show, but a bug there is no bug of the project's.
+_TUTORIAL = re.compile(r"docs?[-_](src|source|examples?|code)/")
 _SECONDS_PER_TEST = 1e-3
 _SECONDS_PER_STEP = 2e-7
 
@@ -115,7 +117,7 @@ def combine(
         tests=tests,
         sound_tests=f"{sound:x}",
         left_out=dict(sorted((left_out + Counter(files_not_collected=len(errors))).items())),
-        reached=run["reached"],
+        reached={path: at for path, at in run["reached"].items() if not _TUTORIAL.match(path)},
         at_import=run["at_import"],
         modules=tuple(own),
         roots=_roots(own),

@@ -7,6 +7,7 @@ import copy
 import functools
 import importlib.util
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from typing import Any, Union
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+_DIRNAME = re.compile(r"[\w.]+\(([\w.]*(abs|real)path\()?__file__\)+")
+_PARENT = re.compile(r"([\w.]*Path)\(__file__\)(\.(resolve|absolute)\(\))?\.parent")
 
 
 class CannotCutError(Exception):
@@ -23,7 +26,30 @@ class CannotCutError(Exception):
 
 @functools.cache
 def parsed(file: str) -> ast.Module:
-    return ast.parse(Path(file).read_bytes())
+    source = Path(file).read_bytes()
+    tree = ast.parse(source)
+    if b"__file__" in source:
+        _WithFolder(str(Path(file).parent)).visit(tree)
+    return tree
+
+
+class _WithFolder(ast.NodeTransformer):
+    """Tests find their data from `__file__`, which in a script would lead elsewhere."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if getattr(node.func, "attr", getattr(node.func, "id", "")) == "dirname" and (
+            _DIRNAME.fullmatch(ast.unparse(node))
+        ):
+            return ast.copy_location(ast.Constant(self._folder), node)
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if node.attr == "parent" and (found := _PARENT.fullmatch(ast.unparse(node))):
+            return ast.parse(f"{found[1]}({self._folder!r})", mode="eval").body
+        return self.generic_visit(node)
 
 
 @functools.cache
