@@ -9,11 +9,10 @@ It speaks Git LFS's basic transfer, and not Xet.
 
 import base64
 import contextlib
+import dataclasses
 import hashlib
 import json
-import os
 import re
-import subprocess
 import threading
 import zlib
 from collections import Counter
@@ -24,12 +23,12 @@ import pathspec
 import yaml
 from huggingface_hub import constants
 
-from forges import Request
+from forges import GitHub, Request
 
 TOKENS = {"hf_writer": "write", "hf_reader": "read"}
 _ATTRIBUTES = "{} filter=lfs diff=lfs merge=lfs -text\n"
 _POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize {}\n"
-_LICENCES = {"mit", "apache-2.0", "bsd-2-clause", "bsd-3-clause", "other", "unknown"}
+_LICENCES = {"mit", "gpl-3.0", "apache-2.0", "bsd-2-clause", "bsd-3-clause", "other", "unknown"}
 _REPO = r"(?P<name>[^/]+/[^/]+?)"
 _ROUTES = {
     "whoami": r"/api/whoami-v2",
@@ -351,22 +350,8 @@ class Hub:
 
     def _git(self, request, name, path):
         self._open(request, name)[0].write_to(self.folder / name)
-        variables = {
-            "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(self.folder / name),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "PATH_INFO": path,
-            "QUERY_STRING": urlencode(request.query),
-            "REQUEST_METHOD": request.method,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-        }
-        command = ["git", "http-backend"]
-        output = subprocess.run(command, input=request.body, env=variables, capture_output=True)
-        head, _, body = output.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return int(headers.pop("Status", "200")[:3]), body, headers
+        forge = GitHub(self.folder / name, name, page_size=0, is_private=False)
+        return forge.serve_git(dataclasses.replace(request, path=f"/{name}.git{path}"))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,11 +1,12 @@
 import json
-import os
 import subprocess
 
 import pytest
+from typer.testing import CliRunner
 
 import published
 from boatyard import read_label, read_manifest
+from boatyard.cli import app
 from boatyard.hub.incoming.pull import pull
 from boatyard.hub.outgoing.push import push
 from projects import BOATYARD, boatyard, digests, write
@@ -72,11 +73,15 @@ def test_a_pull_that_was_killed_resumes(hub, tmp_path):
     assert state(tmp_path / "out") == state(tasks)
 
 
-def test_exit_codes_tell_bad_input_from_a_fault(hub, tmp_path):
+def test_exit_codes_tell_bad_input_from_a_fault(hub, tmp_path, monkeypatch):
+    def run(*arguments):
+        return CliRunner().invoke(app, [*map(str, arguments)])
+
+    monkeypatch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     push(tasks := make(tmp_path / "tasks"), NAME)
     write(tasks, {"a/instruction.md": "Mine."})
-    kept = boatyard("pull", NAME, "--out", tasks, "--task", "a", "--task", "b")
-    assert kept.returncode == 1
+    kept = run("pull", NAME, "--out", tasks, "--task", "a", "--task", "b")
+    assert kept.exit_code == 1
     assert "a: Yours differs" in kept.stdout
     assert "1 unchanged, 1 kept" in kept.stdout
 
@@ -84,6 +89,7 @@ def test_exit_codes_tell_bad_input_from_a_fault(hub, tmp_path):
     assert conflict.returncode == 2
     assert "--replace" in json.loads(conflict.stdout)["next_step"]
 
-    offline = boatyard("pull", NAME, "--json", cwd=tasks, env=os.environ | {"HF_HUB_OFFLINE": "1"})
-    assert offline.returncode == 1
-    assert "HF_HUB_OFFLINE" in json.loads(offline.stdout)["error"]
+    hub.on("info", lambda *_: (503, "", {}), times=9)
+    down = run("pull", NAME, tasks, "--json")
+    assert down.exit_code == 1
+    assert "answered 503" in json.loads(down.stdout)["error"]

@@ -368,9 +368,11 @@ def test_another_push_that_gets_in_first_is_kept(hub, tasks, tmp_path):
     assert [row["task_id"] for row in rows(hub)] == [*"abcx"]
 
 
-def test_a_task_that_changes_during_the_push_is_not_sent(hub, tasks):
-    hub.on("create", lambda _, answer: write(tasks, {"b/instruction.md": "Unscanned"}) and answer())
-    assert "b changed during the push" in refused(tasks, NAME)
+@LAYOUTS
+@pytest.mark.parametrize("change", [lambda path: path.write_text("Unscanned"), os.unlink])
+def test_a_task_that_changes_during_the_push_is_not_sent(hub, tasks, layout, change):
+    hub.on("create", lambda _, answer: (change(tasks / "b/instruction.md"), answer())[1])
+    assert "changed during the push" in refused(tasks, NAME, layout=layout)
     assert not hub.commit_sizes
 
 
@@ -381,3 +383,23 @@ def test_a_task_that_was_deleted_on_the_hub_is_sent_again_or_unlisted(hub, tasks
     shutil.rmtree(tasks / "a")
     assert push(tasks, NAME).added == ("b",)
     assert digests(pulled(tmp_path)) == digests(tasks)
+
+
+def test_the_registry_is_pinned_again_once_its_commit_is_squashed_away(hub, tasks):
+    def pin():
+        return json.loads(dataset.read("registry.json"))[0]["tasks"][0]["git_commit_id"]
+
+    push(tasks, NAME)
+    dataset = hub.datasets[NAME]
+    del dataset.commits[pin()]
+    assert push(tasks, NAME).commits == 1
+    assert pin() in dataset.commits
+
+
+def test_a_file_too_large_for_a_commit_goes_once_however_many_tasks_hold_it(hub, tmp_path):
+    data = b"large" * (3 << 20)
+    large = write(tmp_path, {"large": data}) / "large"
+    push(tasks := make(tmp_path / "tasks", "ab", files={"environment/large": large}), NAME)
+    assert state(pulled(tmp_path)) == state(tasks)
+    digest = hashlib.sha256(data).hexdigest()
+    assert (hub.sent[digest], hub.served[digest]) == (1, 1)

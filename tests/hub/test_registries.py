@@ -14,6 +14,7 @@ from chores import chore
 from forges import Service, serve
 from projects import boatyard, commit, digests
 from published import NAME, make, state
+from tiers import slow
 
 hub = published.hub
 pytestmark = pytest.mark.usefixtures("hub")
@@ -109,17 +110,32 @@ def test_a_registry_from_elsewhere_gets_no_local_folder_and_no_token(tmp_path):
     assert "Authorization" not in server.requests[0].headers
 
 
-def test_the_harbor_hubs_packages_come_through_harbors_client_and_are_checked(tmp_path):
+def from_harbor_hub(name, tmp_path):
+    """In a process of its own, as Harbor reads the hub's address when it is imported."""
     tasks = make(tmp_path / "tasks")
-    with serve(HarborHub([tasks / name for name in "abc"], tmp_path)) as server:
+    with serve(HarborHub([tasks / each for each in "abc"], tmp_path)) as server:
         server.archives["c"] = server.archives["a"]
         own = {"HARBOR_SUPABASE_URL": server.origin, "HARBOR_API_KEY": "", "HOME": str(tmp_path)}
-        whole, one = (
-            boatyard("pull", f"harbor://acme/{name}", "--json", cwd=tmp_path, env=os.environ | own)
-            for name in ("set@v1", "b")
-        )
-    assert whole.returncode == 1, whole.stderr
-    assert "does not match the Harbor hub's digest" in json.loads(whole.stdout)["failed"]["c"]
-    assert digests(tmp_path / "set") == {name: digests(tasks)[name] for name in "ab"}
+        done = boatyard("pull", f"harbor://{name}", "--json", cwd=tmp_path, env=os.environ | own)
+    return json.loads(done.stdout)
+
+
+def test_the_harbor_hubs_packages_come_through_harbors_client_and_are_checked(tmp_path):
+    failed = from_harbor_hub("acme/set@v1", tmp_path)["failed"]
+    assert failed == {"c": "It does not match the Harbor hub's digest of it."}
+    assert digests(tmp_path / "set") == {name: digests(tmp_path / "tasks")[name] for name in "ab"}
     assert os.access(tmp_path / "set/a/solution/solve.sh", os.X_OK)
-    assert json.loads(one.stdout)["added"] == ["b"]
+
+
+@slow("another process")
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("acme/b", "added", ["b"]),
+        ("acme/set@v2", "error", "Tag 'v2' not found"),
+        ("bare", "error", "Dataset bare not found"),
+    ],
+)
+def test_a_package_may_be_one_task_or_missing(tmp_path, name, key, value):
+    result = from_harbor_hub(name, tmp_path)[key]
+    assert result == value if key == "added" else value in result

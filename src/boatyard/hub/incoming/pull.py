@@ -23,6 +23,9 @@ from boatyard.task.errors import BoatyardError, OutputError
 from boatyard.task.locked_folder import locked_folder
 from boatyard.task.reasons import Reason
 
+# The folders of the scratch space that a later pull has a use for.
+_RESUMED = ("downloads", "git", "packages")
+
 
 @dataclass(frozen=True)
 class Pulled:
@@ -158,7 +161,7 @@ def _working_in(folder: Path) -> Iterator[Path]:
             yield scratch
             is_done = True
         finally:
-            if is_done or not any(scratch.glob("[dgp]*/*")):
+            if is_done or not any(any(scratch.glob(f"{kind}/*")) for kind in _RESUMED):
                 shutil.rmtree(scratch, ignore_errors=True)
             for path in created:
                 with contextlib.suppress(OSError):

@@ -28,7 +28,7 @@ _SIZES = ((1000, "n<1K"), (10_000, "1K<n<10K"), (100_000, "10K<n<100K"), (10**6,
 _CHECKS = {
     "static": "Its files are well formed.",
     "oracle": "Its solution gets the full reward.",
-    "nop": "Doing nothing does not.",
+    "nop": "Doing nothing fails.",
     "leaks": "The agent's sandbox does not give the answer away.",
     "repeat": "Its rewards are the same each time.",
     "cheat": "Known cheats fail.",

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from boatyard.hub import limits
 from boatyard.hub.index import Index, Record
 from boatyard.hub.outgoing.folders import folder_files
-from boatyard.hub.outgoing.plan import Plan, Remote, Upload
+from boatyard.hub.outgoing.plan import Plan, Upload
+from boatyard.hub.outgoing.remote import Remote
 from boatyard.hub.trees import Entry, Tree
 
 

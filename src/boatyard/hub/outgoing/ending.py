@@ -8,7 +8,8 @@ from boatyard.hub.index import INDEX, PARTS, Index
 from boatyard.hub.manifests import narrowed
 from boatyard.hub.outgoing.card import CARD, card_settings, write_card
 from boatyard.hub.outgoing.listings import LISTINGS, listings
-from boatyard.hub.outgoing.plan import Plan, Remote
+from boatyard.hub.outgoing.plan import Plan
+from boatyard.hub.outgoing.remote import Remote
 from boatyard.hub.repo import Repo
 from boatyard.hub.store import oids_of
 

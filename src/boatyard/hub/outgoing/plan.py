@@ -8,10 +8,10 @@ from typing import Literal
 from boatyard.hub import limits
 from boatyard.hub.archives import is_shared
 from boatyard.hub.errors import some_of
-from boatyard.hub.index import ARCHIVES, TASKS, Index, Record
+from boatyard.hub.index import ARCHIVES, Record
 from boatyard.hub.outgoing.folders import UnfitError, folder_files, folder_record
 from boatyard.hub.outgoing.local import Outgoing, refuse_clashes, too_many
-from boatyard.hub.store import Blob
+from boatyard.hub.outgoing.remote import Remote
 from boatyard.hub.trees import Entry
 from boatyard.task.errors import BoatyardError
 
@@ -19,36 +19,6 @@ type Layout = Literal["auto", "folders", "archives"]
 
 # Kept free for the listings, the index's parts and archives.
 _SPARE_FILES = 500
-
-
-@dataclass(frozen=True)
-class Remote:
-    """`folders` has the files below tasks/, by folder and then by their path in it."""
-
-    files: Mapping[str, Blob]
-    index: Index
-    folders: Mapping[str, Mapping[str, Blob]]
-
-    @classmethod
-    def of(cls, files: Mapping[str, Blob], index: Index) -> "Remote":
-        """It forgets a task that someone has deleted from the Hub."""
-        folders: dict[str, dict[str, Blob]] = {}
-        for path, blob in files.items():
-            if path.startswith(f"{TASKS}/") and len(parts := path.split("/", 2)) == 3:
-                folders.setdefault(f"{TASKS}/{parts[1]}", {})[parts[2]] = blob
-        gone = (
-            name
-            for name, record in index.tasks.items()
-            if (record.archive not in files if record.archive else record.folder not in folders)
-        )
-        return cls(files, index.after(Index(removed=tuple(gone))), folders)
-
-    def strangers(self) -> dict[str, Record]:
-        """Tasks that another tool put there."""
-        known = {record.folder for record in self.index.tasks.values()}
-        folders = (f for f, files in self.folders.items() if "task.toml" in files)
-        names = (folder.partition("/")[2] for folder in folders if folder not in known)
-        return {name: Record(name=name) for name in names}
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,10 @@ from boatyard.hub.outgoing.card import CARD
 from boatyard.hub.outgoing.cargo import Cargo
 from boatyard.hub.outgoing.commits import Commit, cut
 from boatyard.hub.outgoing.ending import Ending, edited_listings, ending
-from boatyard.hub.outgoing.plan import Plan, Remote, plan_push
+from boatyard.hub.outgoing.plan import Plan, plan_push
+from boatyard.hub.outgoing.remote import Remote
 from boatyard.hub.repo import HubStore, Repo
-from boatyard.hub.trees import Tree, TreeReader
+from boatyard.hub.trees import Entry, Tree, TreeReader
 from boatyard.task.errors import BoatyardError
 
 _SMALLEST_COMMIT = 20
@@ -62,7 +63,9 @@ class Sender:
     def ending(self, course: Course, head: str) -> Ending:
         """If nothing at all has changed, the registry keeps its pin, and there is no commit."""
         parts = (self._repo, course.plan, course.remote, self._cargo.manifests, course.card)
-        if not course.commits and not (same := ending(*parts, course.remote.index.commit)).files:
+        pin = course.remote.index.commit
+        # Squashing a dataset's history takes that commit away.
+        if not course.commits and not (same := ending(*parts, pin)).files and self._repo.head(pin):
             return same
         return ending(*parts, head)
 
@@ -73,6 +76,10 @@ class Sender:
             done = self.commits
             try:
                 return self._send(course)
+            except OSError as error:
+                raise BoatyardError(
+                    f"A task changed during the push, or the disk is full: {error}.", calls.AGAIN
+                ) from None
             except calls.FaultError as error:
                 if not (head := self._repo.head()):
                     raise
@@ -110,11 +117,9 @@ class Sender:
 
     def _commit(self, head: str, commit: Commit, part: str) -> str:
         trees = {tree.root: tree for tree, _ in commit.files.values()}
-        places: dict[str, Path] = {}
-        files: dict[str, Path | bytes] = {
-            path: places.setdefault(entry.content, (tree.root / entry.path).absolute())
-            for path, (tree, entry) in commit.files.items()
-        }
+        distinct = {entry.content: (tree, entry) for tree, entry in commit.files.values()}
+        sources = {content: _source(*file) for content, file in distinct.items()}
+        files = {path: sources[entry.content] for path, (_, entry) in commit.files.items()}
         if commit.archive:
             packed = {upload.record.folder: upload.task.tree for upload in commit.landed}
             files[commit.archive] = archive = self._scratch / "archive.tar.gz"
@@ -143,6 +148,12 @@ class Sender:
         for tree in trees:
             if self._reader.read(tree.root).checksum != tree.checksum:
                 raise BoatyardError(f"{tree.root} changed during the push.", calls.AGAIN)
+
+
+def _source(tree: Tree, entry: Entry) -> Path | bytes:
+    """The client would read a small file only as it commits, which may be after a long wait."""
+    path = (tree.root / entry.path).absolute()
+    return path.read_bytes() if entry.size <= limits.SMALL_FILE_BYTES else path
 
 
 def _title(commit: Commit) -> str:
