@@ -67,6 +67,7 @@ class Rig:
                 ("http_proxy", "https_proxy"), f"http://127.0.0.1:{proxy.server_address[1]}"
             ),
             "no_proxy": ",".join(["localhost", *(f"127.0.0.{n}" for n in range(1, 10))]),
+            "OSV_API_URL": "http://127.0.0.1:1",
             "RAY_AUTH_MODE": "disabled",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_raylet_start_wait_time_s": "240",

@@ -10,7 +10,7 @@ import pytest
 from boatyard import Authoring, Model, Settings, Source, preview
 from boatyard.cluster.shelf import Shelf
 from boatyard.engine.order import Order
-from boatyard.engine.remote.luggage import luggage_of, moved, places_of
+from boatyard.engine.remote.luggage import luggage_of, moved, places_of, variables_of
 from boatyard.sources.repository import fetch_repository
 from chores import chore
 from projects import commit, git, write
@@ -74,6 +74,16 @@ def test_a_repository(tmp_path, lay):
     assert snapshot(request.source, "there") == here
     assert request.settings.dockerfile.read_text() == "F"
     assert not {".env", "large"} & {path.name for path in (tmp_path / "worker").rglob("*")}
+
+
+def test_a_forges_token_goes_only_with_its_host_and_only_where_it_is_read(monkeypatch):
+    monkeypatch.setenv("GITLAB_TOKEN", "token")
+    monkeypatch.delenv("GITLAB_HOST", raising=False)
+    history, planted = (
+        variables_of(Order.of(Source("o/r", recipe), None, False, is_remote=True))
+        for recipe in ("pr_runtime", "swe_smith")
+    )
+    assert (history["GITLAB_TOKEN"], history["GITLAB_HOST"], planted) == ("token", "", {})
 
 
 def history(home):

@@ -13,6 +13,7 @@ from boatyard.cluster.channel import Channel, Message
 from boatyard.cluster.end import End
 from boatyard.cluster.shelf import Shelf
 from boatyard.sandbox import Runtime
+from boatyard.sandbox.package_index import PackageIndex, configured_index
 from boatyard.sandbox.scratch import scratch_folder
 from boatyard.task.errors import BoatyardError
 
@@ -50,8 +51,11 @@ class Node:
         self._channel, self._cpus = channel, cpus
         self._jobs: dict[str, asyncio.Task[None]] = {}
 
-    async def admit(self, versions: dict[str, str], runtime: Runtime) -> None:
+    async def admit(self, versions: dict[str, str], runtime: Runtime, index: PackageIndex) -> None:
         """Raises if this machine cannot do the driver's work, or would do it differently."""
+        # Or a private package's name would be looked up on the public index.
+        if not configured_index().pip_environment():
+            os.environ.update(index.pip_environment())
         for name, wanted in versions.items():
             if (found := version(name)) != wanted:
                 raise BoatyardError(

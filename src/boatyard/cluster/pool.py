@@ -13,6 +13,7 @@ from boatyard.cluster.channel import Channel, Lost, Message, Remote
 from boatyard.cluster.connection import connected
 from boatyard.cluster.node import PACKAGES, Mailbox, Node
 from boatyard.sandbox import Runtime
+from boatyard.sandbox.package_index import configured_index
 from boatyard.task.errors import BoatyardError
 
 MAX_CPUS = 4096
@@ -143,10 +144,11 @@ class Pool:
     async def _keep(self, cpus: int) -> None:
         """One place in the pool. Ray holds a new actor back until a node has room for it."""
         versions, stillborn = {name: version(name) for name in PACKAGES}, 0
+        index = configured_index()
         while True:
             async with _started(cpus) as worker:
                 try:
-                    await worker.node.call(Node.admit, versions, self.cluster.runtime)
+                    await worker.node.call(Node.admit, versions, self.cluster.runtime, index)
                 except Lost as lost:
                     if (stillborn := stillborn + 1) < 3:
                         continue

@@ -28,5 +28,5 @@ async def visiting(end: End[Any], name: str, parcel: Parcel) -> AsyncIterator[Pa
 
 
 def lent(pass_env: Collection[str]) -> dict[str, str]:
-    """The variables of `--pass-env`: the only ones of the driver's that a worker is given."""
+    """The variables of `--pass-env`, for a worker to set."""
     return {name: os.environ[name] for name in pass_env if name in os.environ}

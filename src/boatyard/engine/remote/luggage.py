@@ -1,4 +1,4 @@
-"""The local files that an order names, which a worker needs its own copy of."""
+"""The local files and settings that an order leans on, which a worker needs its own copy of."""
 
 import os
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from boatyard.dataset import pass_rates
 from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.engine.order import Order
 from boatyard.sources import folder, git
+from boatyard.sources.forges import access as forge_access
 from boatyard.sources.licence import licence_files
 from boatyard.sources.skills.tree import is_foreign, is_key_file
 from boatyard.task.errors import SourceError
@@ -35,6 +36,18 @@ def luggage_of(order: Order) -> dict[str, Path]:
             _WAY_OUT,
         )
     return {os.fspath(place.relative_to("/")): path for place, path in sorted(files.items())}
+
+
+def variables_of(order: Order) -> dict[str, str]:
+    """Without these a worker would read git alone, or ask a public server about a private project.
+
+    A token and its host go together, so one that is empty here is emptied there.
+    """
+    if "--forge" not in getattr(order.request.recipe, "flags", ()):
+        return {}
+    groups = (forge_access.VARIABLES, ("OSV_API_URL",))
+    given = (group for group in groups if any(map(os.environ.get, group)))
+    return {name: os.environ.get(name, "") for group in given for name in group}
 
 
 def places_of(order: Order) -> dict[str, str]:

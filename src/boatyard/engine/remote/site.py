@@ -16,7 +16,7 @@ from boatyard.cluster.end import End
 from boatyard.cluster.pool import Pool
 from boatyard.engine.journal import Journal
 from boatyard.engine.order import Order
-from boatyard.engine.remote.luggage import luggage_of, places_of
+from boatyard.engine.remote.luggage import luggage_of, places_of, variables_of
 from boatyard.engine.remote.memory import Ledger
 from boatyard.engine.remote.station import Brief, Desk, Offer, Packed, Station, open_station
 from boatyard.engine.site import BREAKDOWNS, Outline
@@ -115,7 +115,7 @@ async def open_remote_site(
 
     def pack() -> Brief:
         luggage = crew.shelf.pack(Path("/"), luggage_of(order))
-        return Brief(order, pool.cluster.runtime, luggage, places_of(order))
+        return Brief(order, pool.cluster.runtime, luggage, places_of(order), variables_of(order))
 
     def slots(cpus: int) -> int:
         return order.agents or max(cpus, order.usual_agents(cpus))

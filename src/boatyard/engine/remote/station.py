@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,6 +39,7 @@ class Brief:
     runtime: Runtime
     luggage: Parcel
     places: dict[str, str]
+    variables: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,7 @@ class Station:
 async def open_station(end: End[Desk]) -> AsyncIterator[Station]:
     driver = end.other
     brief, news = await driver.call(Desk.brief)
+    os.environ.update(brief.variables)
     root = await end.unpack(brief.luggage, end.scratch / "luggage")
     order, runtime = moved(brief.order, brief.places, root), await brief.runtime.resolve()
     memory = Copy(lambda key, seen, value: driver.wait(Desk.swap, key, seen, value))

@@ -17,6 +17,11 @@ _KINDS: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab}
 _GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN")
+VARIABLES = (
+    *(*_GITHUB, *_ENTERPRISE, *_GITLAB, "GITHUB_API_URL", "GITHUB_SERVER_URL", "GH_HOST"),
+    *("GITLAB_HOST", "GITLAB_URI", "CI_API_V4_URL", "CI_SERVER_URL"),
+)
+"""All that decide which forge is asked, and as whom."""
 _log = logging.getLogger(__name__)
 
 
