@@ -103,6 +103,6 @@ def test_the_work_cannot_read_the_expected_outcomes(task):
     if not outcome.details.separate_user:
         pytest.skip("the sandbox has a single user id")
     assert outcome.rewards == {"reward": 0}
-    grader = task / "tests/grader/patch/grade.py"
+    grader = task / "tests/grader.py"
     grader.write_text(grader.read_text().replace("TESTS.chmod(0o700)", "TESTS.chmod(0o755)"))
     assert appending(task, READS_THE_ANSWERS).rewards == {"reward": 1}

@@ -13,6 +13,7 @@ from harbor.models.trial.config import AgentConfig
 from boatyard.quality.advice import plain
 from boatyard.quality.move import Guard, Move
 from boatyard.quality.player import Act, live_player_for, player_for
+from boatyard.quality.recall import Runs
 from boatyard.quality.trial import Outcome, Watcher, run_trial
 from boatyard.sandbox import Runtime
 from boatyard.task.finding import Finding
@@ -54,7 +55,10 @@ class Standard:
 
 
 class Bench:
-    """`turns` bounds the trials that run at once, across all the tasks that share it."""
+    """`turns` bounds the trials that run at once, across all the tasks that share it.
+
+    With `runs`, the oracle's tests may be recalled from another task.
+    """
 
     def __init__(
         self,
@@ -63,7 +67,9 @@ class Bench:
         runtime: Runtime,
         scratch: Path,
         turns: asyncio.Semaphore,
+        runs: Runs | None = None,
     ) -> None:
+        self._runs = runs
         self.standard, self.folder = standard, task.task_dir
         self._task, self.runtime, self._scratch, self._turns = task, runtime, scratch, turns
         self.tags = task.config.metadata.get("boatyard", {}).get("tags", ())
@@ -77,7 +83,7 @@ class Bench:
         self.max_verifier_seconds: float | None = None
 
     async def solve(self, watcher: Watcher | None = None) -> list[Outcome]:
-        return await self._run(AgentConfig(name="oracle"), watcher, _PASSING_FAULTS)
+        return await self._run(AgentConfig(name="oracle"), watcher, _PASSING_FAULTS, self._runs)
 
     async def idle(self, step: int, watcher: Watcher | None = None) -> Outcome:
         """Does nothing in this step, having solved those before it."""
@@ -97,18 +103,27 @@ class Bench:
         return player_for(self._task, step, move, self._scratch)
 
     async def _run(
-        self, agent: AgentConfig, watcher: Watcher | None, retried: tuple[Reason, ...]
+        self,
+        agent: AgentConfig,
+        watcher: Watcher | None,
+        retried: tuple[Reason, ...],
+        runs: Runs | None = None,
     ) -> list[Outcome]:
         for _ in range(2):
             async with self._turns:
-                outcomes = await self._trial(agent, watcher)
+                outcomes = await self._trial(agent, watcher, runs)
             if all(outcome.fault not in retried for outcome in outcomes):
                 break
         return outcomes
 
-    async def _trial(self, agent: AgentConfig, watcher: Watcher | None) -> list[Outcome]:
+    async def _trial(
+        self, agent: AgentConfig, watcher: Watcher | None, runs: Runs | None = None
+    ) -> list[Outcome]:
         task, seconds = self.folder, self.max_verifier_seconds
-        outcomes = await run_trial(task, agent, self.runtime, self._scratch, watcher, seconds)
+        outcomes = await run_trial(
+            task, agent, self.runtime, self._scratch, watcher, seconds, runs and runs.variables
+        )
+        outcomes = [*map(runs.settle, outcomes)] if runs else outcomes
         self.notes |= dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
         return outcomes
 

@@ -141,6 +141,11 @@ def _weigh(
         if "no_tests_ran" in bench.tags:
             bench.notes["no test ran: the reward is likeness to the reference patch"] = None
         counts = _counts(solved.details, bench) if solved.details else ""
+        if solved.is_recalled:
+            counts = (
+                "the tests were not run again: the same ones had just passed for another task, "
+                f"on a byte-identical tree ({solved.run[:12]})"
+            )
         if len(metrics) < len(best):
             counts = f"judged on {', '.join(metrics)}"
         bench.checks.append(check("oracle", "", brief.step, _result(of_oracle), solved, counts))

@@ -55,6 +55,10 @@ class Outcome:
     """The end of what the build, the solution and the tests printed. No label holds it."""
     printed: str = ""
     """The end of what the move printed."""
+    run: str = ""
+    """The grader's name for its tree and its tests, if it was asked for one."""
+    is_recalled: bool = False
+    """The tests were not run, as they had passed on the same tree."""
 
 
 class Watcher:
@@ -74,13 +78,14 @@ async def run_trial(
     scratch: Path,
     watcher: Watcher | None = None,
     max_verifier_seconds: float | None = None,
+    verifier_env: Mapping[str, str] | None = None,
 ) -> list[Outcome]:
     """An outcome for each step that was reached, and always at least one."""
     config = TrialConfig(
         task=TaskConfig(path=task),
         agent=agent,
         environment=runtime.config(),
-        verifier=VerifierConfig(max_timeout_sec=max_verifier_seconds),
+        verifier=VerifierConfig(max_timeout_sec=max_verifier_seconds, env={**(verifier_env or {})}),
         trials_dir=scratch,
         trial_name=f"check-{os.urandom(6).hex()}",
     )
@@ -129,6 +134,7 @@ def _outcome(trial: Trial, result: StepResult | TrialResult) -> Outcome:
         notes=notes,
         log=log,
         printed=move.get("printed", ""),
+        run=_tail(verifier / "run.txt"),
     )
     rewards = result.verifier_result.rewards if result.verifier_result else None
     if error := result.exception_info:

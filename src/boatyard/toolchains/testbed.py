@@ -10,13 +10,12 @@ from pathlib import Path
 from harbor.environments.base import BaseEnvironment
 from pydantic import BaseModel, JsonValue
 
-from boatyard import graders
 from boatyard.sandbox import Runtime
 from boatyard.task.errors import ProjectError
 from boatyard.toolchains.contract import Environment
+from boatyard.toolchains.grader import GRADERS, grader_files
 from boatyard.toolchains.image.context import write_context
 
-_GRADERS = Path(graders.__file__).parent
 _HOME = "/opt/testbed"
 _MEMORY_MB = 4096
 _START_SECONDS = 180
@@ -34,20 +33,6 @@ class Seen(BaseModel, frozen=True):
     @property
     def passed(self) -> frozenset[str]:
         return frozenset(test for test, outcome in self.outcomes.items() if outcome == "passed")
-
-
-def grader_files(runner: str) -> dict[str, Path]:
-    """The grader with one runner's adapter, by their paths within a task's tests/."""
-    paths = (path for name in ("patch", runner) for path in sorted((_GRADERS / name).iterdir()))
-    return {
-        "test.sh": _GRADERS / "patch/test.sh",
-        "grader/__init__.py": _GRADERS / "__init__.py",
-        **{
-            f"grader/{path.relative_to(_GRADERS)}": path
-            for path in paths
-            if path.is_file() and path.name not in ("test.sh", "collect.sh", "observe.py")
-        },
-    }
 
 
 def suite_of(environment: Environment, protected: Sequence[str]) -> dict[str, JsonValue]:
@@ -119,7 +104,7 @@ async def open_testbed(
     """`context` is the build context, written out, of the shared image or of a task's."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         files = grader_files(environment.runner)
-        files["grader/patch/observe.py"] = _GRADERS / "patch/observe.py"
+        files["grader/patch/observe.py"] = GRADERS / "patch/observe.py"
         staged = write_context(Path(name, "staged"), files)
         async with runtime.open(context, memory_mb=_MEMORY_MB) as sandbox:
             await sandbox.upload_dir(staged, _HOME)

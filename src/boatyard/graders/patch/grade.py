@@ -6,6 +6,7 @@ so that a trainer sees a fault and not a failed attempt.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import sys
@@ -53,6 +54,9 @@ def main() -> int:
     try:
         verdict = _judge(suite, spec, groups, seconds)
         services.stop()
+        if verdict is None:
+            print("These tests have already run on this very tree.", file=sys.stderr)
+            return 1
         report(verdict, groups, spec.get("credited"))
     finally:
         LOGS.chmod(0o777)
@@ -61,7 +65,7 @@ def main() -> int:
 
 def _judge(
     suite: dict[str, Any], spec: dict[str, Any], groups: dict[str, list[str]], seconds: float
-) -> Verdict:
+) -> Verdict | None:
     runner = open_runner({**suite, "fail_to_pass": groups["fail_to_pass"]})
     try:
         verdict = Verdict(ignored_paths=work.apply(WORK, runner, spec["frozen"]))
@@ -69,6 +73,8 @@ def _judge(
         return Verdict(problems=[f"the work cannot be applied: {error}"])
     work.restore_tests(TESTS / "hidden.patch", runner.workspace)
     runner.splice(spec.get("inline", {}))
+    if _has_run(runner.workspace, [*groups["fail_to_pass"], *groups["pass_to_pass"]]):
+        return None
     must_fail = runner.plant(groups["fail_to_pass"])
     confine.share(runner.workspace)
 
@@ -83,6 +89,17 @@ def _judge(
     if not all_failed(must_fail, verdict.outcomes):
         verdict.problems.append("a test that must fail did not fail")
     return verdict
+
+
+def _has_run(workspace: Path, tests: Sequence[str]) -> bool:
+    """A checker may list the runs that it has seen. For one of those, no reward is written."""
+    seen = os.environ.pop("GRADER_SEEN", None)
+    if seen is None or not (tree := work.tree_of(workspace)):
+        return False
+    listed = hashlib.sha256(json.dumps(sorted(tests)).encode()).hexdigest()
+    run = f"{tree}-{listed[:32]}"
+    (LOGS / "run.txt").write_text(run)
+    return run in seen.split()
 
 
 def all_failed(canaries: Sequence[str], outcomes: Mapping[str, str]) -> bool:

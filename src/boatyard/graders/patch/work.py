@@ -57,6 +57,15 @@ def restore_tests(patch: Path, workspace: Path) -> None:
         _git(workspace, "apply", "--whitespace=nowarn", str(patch))
 
 
+def tree_of(workspace: Path) -> str:
+    """git's name for all that the folder now holds, ignored files too. Empty if it has none."""
+    try:
+        _git(workspace, "add", "--all", "--force")
+        return _git(workspace, "write-tree").strip()
+    except subprocess.CalledProcessError:
+        return ""
+
+
 def _git(workspace: Path, *arguments: str, stdin: str = "") -> str:
     done = subprocess.run(
         ["git", f"--git-dir={BASELINE}", f"--work-tree={workspace}", *arguments],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ from . import loading
 
 def enter(workspace: str) -> None:
     """Imports pytest with the project out of reach, then puts the project last on the path."""
+    gc.disable()  # Until the tests are collected; see `session.run`.
     del sys.path[0]
     inside = [entry for entry in sys.path if Path(entry).is_relative_to(workspace)]
     sys.path[:] = [entry for entry in sys.path if entry not in inside]

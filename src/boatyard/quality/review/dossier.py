@@ -18,6 +18,7 @@ _MAX_FILE = 24_000
 _MAX_DATA_FILE = 3_000
 _MAX_LISTED = 150
 _SHORTEST_QUOTE = 6
+_GRADER = re.compile(r"tests/grader(/|\.py$)")
 _DATA = re.compile(r"\.(csv|tsv|log|jsonl|ndjson|lock|svg|dat)$")
 
 
@@ -76,7 +77,7 @@ def dossier_of(task: Path, baseline: Baseline) -> Dossier:
         *((brief.place(f"solution/{name}"), text) for name, text in brief.solution.items()),
         ("task.toml", settings_of(task)),
         ("environment/Dockerfile", brief.dockerfile),
-        *sorted(tests, key=lambda item: ("tests/grader/" in item[0], len(item[1]) > _MAX_FILE)),
+        *sorted(tests, key=lambda item: (bool(_GRADER.search(item[0])), len(item[1]) > _MAX_FILE)),
         *visible.items(),
         *((str(path.relative_to(task)), path.read_text(errors="replace")) for path in earlier),
     ]
@@ -92,7 +93,8 @@ def fitted(texts: Iterable[tuple[str, str]], others: Iterable[str] = ()) -> Doss
     files, names, room = dict[str, str](), list[str](), MAX_CHARACTERS
     for name, content in texts:
         names.append(name := _plain_name(name))
-        text = _cut(content, _MAX_DATA_FILE if _DATA.search(name) else _MAX_FILE)
+        most = max(room - 100, _MAX_FILE) if _GRADER.search(name) else _MAX_FILE
+        text = _cut(content, _MAX_DATA_FILE if _DATA.search(name) else most)
         if name not in files and text.strip() and len(text) <= room:
             files[name], room = text, room - len(text)
     every = dict.fromkeys([*names, *map(_plain_name, others)])

@@ -26,8 +26,10 @@ def telling(lines: Iterable[str]) -> list[str]:
 
 def telling_lines(change: Change) -> list[str]:
     """The new lines of code that only someone who had solved the task would write."""
-    old = set(change.old_code)
-    return telling(line for edit in change.edits for line in change.added(edit) if line not in old)
+    added = telling(line for edit in change.edits for line in change.added(edit))
+    # Lexing is slow, and is not needed for a line that is nowhere in the old text.
+    old = set(change.old_code) if any(line in change.old for line in added) else set()
+    return [line for line in added if line not in old]
 
 
 def passages(change: Change, context: int = _CONTEXT) -> list[list[str]]:

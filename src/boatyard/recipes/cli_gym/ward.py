@@ -23,10 +23,10 @@ from boatyard.recipes.cli_gym.catalogue import Facts
 from boatyard.recipes.contract import Context
 from boatyard.recipes.parts.whole_project import whole_image
 from boatyard.task.errors import ProjectError, SandboxError
+from boatyard.toolchains.grader import grader_files
 from boatyard.toolchains.image.context import dockerfile_template, write_context
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.python.survey import members
-from boatyard.toolchains.testbed import grader_files
 
 WHEELS = "/opt/wheels"
 IMAGE = Path(__file__).with_name("image")

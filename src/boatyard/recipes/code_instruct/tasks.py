@@ -15,8 +15,9 @@ from boatyard.recipes.parts.whole_project import whole_image
 from boatyard.task.draft import Draft
 from boatyard.task.patch import adding
 from boatyard.toolchains.contract import Environment
+from boatyard.toolchains.grader import packed_grader
 from boatyard.toolchains.python.project import Project
-from boatyard.toolchains.testbed import grader_files, suite_of
+from boatyard.toolchains.testbed import suite_of
 
 GRADERS = Path(graders.__file__).parent
 HIDDEN = "hidden_tests"
@@ -92,7 +93,7 @@ class Tasks:
             instruction=f"{instruction}\n",
             files={
                 **{f"environment/{name}": content for name, content in self.image.items()},
-                **{f"tests/{n}": path for n, path in grader_files(environment.runner).items()},
+                **{f"tests/{n}": path for n, path in packed_grader(environment.runner).items()},
                 "tests/suite.json": _json(suite),
                 "tests/spec.json": _json(spec),
                 "tests/hidden.patch": self.hidden(problem),

@@ -20,11 +20,11 @@ from boatyard.recipes.parts.fences import fenced
 from boatyard.recipes.parts.patch_task import PatchTasks
 from boatyard.recipes.parts.stubs import stub_of, stubbed
 from boatyard.task.draft import Draft
+from boatyard.toolchains.grader import packed_grader
 from boatyard.toolchains.python.cases import Case
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.python.screening import screen
 from boatyard.toolchains.python.survey import members
-from boatyard.toolchains.testbed import grader_files
 
 _RUNNER = "calls"
 
@@ -123,5 +123,8 @@ def _with_cases(draft: Draft, cases: Sequence[Case]) -> Draft:
         CASES: {"format_version": FORMAT_VERSION, "cases": listed},
     }
     files = {name: f"{json.dumps(each, indent=1)}\n".encode() for name, each in tables.items()}
-    added = {f"tests/{name}": file for name, file in (grader_files(_RUNNER) | files).items()}
+    added = {
+        f"tests/{name}": file
+        for name, file in (packed_grader("pytest_patch", _RUNNER) | files).items()
+    }
     return replace(draft, files={**draft.files, **added})

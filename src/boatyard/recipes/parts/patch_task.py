@@ -14,10 +14,10 @@ from boatyard.graders.pytest_patch.protection import is_protected
 from boatyard.recipes.contract import Context
 from boatyard.task.draft import Draft, Provenance
 from boatyard.task.patch import FileChange, adding, make_patch
+from boatyard.toolchains.grader import packed_grader
 from boatyard.toolchains.python.hiding import TestFile
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.python.survey import members
-from boatyard.toolchains.testbed import grader_files
 
 _COLLECT = Path(patch_grader.__file__).parent / "collect.sh"
 _RUNNER = "pytest_patch"
@@ -115,7 +115,7 @@ class PatchTasks:
             instruction=instruction,
             files={
                 **{f"environment/{file}": content for file, content in environment.items()},
-                **{f"tests/{file}": path for file, path in grader_files(_RUNNER).items()},
+                **{f"tests/{file}": path for file, path in packed_grader(_RUNNER).items()},
                 "tests/suite.json": self._suite_with(new.path) if new else self._suite,
                 "tests/spec.json": json.dumps(spec, separators=(",", ":")).encode() + b"\n",
                 # New tests come first, as a reviewer is shown only the start of a long file.

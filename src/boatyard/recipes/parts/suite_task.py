@@ -10,8 +10,9 @@ from boatyard.graders import patch as patch_grader
 from boatyard.sources.repository import Repository
 from boatyard.task.draft import Draft, Provenance
 from boatyard.toolchains.contract import Environment
+from boatyard.toolchains.grader import packed_grader
 from boatyard.toolchains.image.context import task_files
-from boatyard.toolchains.testbed import grader_files, suite_of
+from boatyard.toolchains.testbed import suite_of
 
 _COLLECT = Path(patch_grader.__file__).parent / "collect.sh"
 
@@ -77,7 +78,7 @@ def draft_task(
         instruction=instruction,
         files={
             **{f"environment/{name}": content for name, content in image.items()},
-            **{f"tests/{name}": path for name, path in grader_files(environment.runner).items()},
+            **{f"tests/{name}": path for name, path in packed_grader(environment.runner).items()},
             "tests/suite.json": json.dumps(suite, indent=1).encode() + b"\n",
             "tests/spec.json": json.dumps(spec, separators=(",", ":")).encode() + b"\n",
             "tests/hidden.patch": patches.hidden,

@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import py_compile
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ....graders.patch import confine
+from ....graders.pytest_patch.protection import is_protected
 from . import observe
 from .swap import Edit
 
 _SECONDS = 60
+
+
+def compile_imported(workspace: str, protected: Sequence[str]) -> None:
+    """Bytecode that is checked against its source's hash, so that an edit always takes effect."""
+    checked = py_compile.PycInvalidationMode.CHECKED_HASH
+    for module in list(sys.modules.values()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        path = str(file).removeprefix(f"{workspace}/")
+        if path != str(file) and path.endswith(".py") and not is_protected(path, protected):
+            with contextlib.suppress(OSError, py_compile.PyCompileError):
+                py_compile.compile(str(file), doraise=True, invalidation_mode=checked)
 
 
 def observe_afresh(

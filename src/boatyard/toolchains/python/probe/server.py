@@ -16,7 +16,7 @@ import pytest
 from ....graders.patch import confine
 from ....graders.pytest_patch import session
 from . import calls, examples
-from .afresh import observe_afresh
+from .afresh import compile_imported, observe_afresh
 from .swap import Edit, LiveCode
 from .trials import Trials
 
@@ -65,6 +65,7 @@ class Server:
         self._protected: list[str] = plan["protected"]
         self._roots: list[str] = plan["roots"]
         self._live = LiveCode(self._workspace)
+        compile_imported(self._workspace, self._protected)
         return {}
 
     def screen(self, edits: list[Edit], tests: str, stop_after: int) -> dict[str, Any]:

@@ -1,2 +1,0 @@
-#!/bin/bash
-cd "$(dirname "$0")" && exec python3 -B -s -m grader.patch.grade
