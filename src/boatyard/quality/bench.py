@@ -121,7 +121,13 @@ class Bench:
     ) -> list[Outcome]:
         task, seconds = self.folder, self.max_verifier_seconds
         outcomes = await run_trial(
-            task, agent, self.runtime, self._scratch, watcher, seconds, runs and runs.variables
+            task,
+            agent,
+            self.runtime,
+            self._scratch,
+            watcher,
+            seconds,
+            runs.variables if runs else None,
         )
         outcomes = [*map(runs.settle, outcomes)] if runs else outcomes
         self.notes |= dict.fromkeys(note for outcome in outcomes for note in outcome.notes)

@@ -43,7 +43,8 @@ class Recall:
         self._projects: OrderedDict[str, Runs] = OrderedDict()
 
     def runs_like(self, key: str) -> Runs:
-        runs = self._projects[key] = self._projects.pop(key, None) or Runs({})
+        runs = self._projects.setdefault(key, Runs({}))
+        self._projects.move_to_end(key)
         if len(self._projects) > _MAX_PROJECTS:
             self._projects.popitem(last=False)
         return runs
