@@ -34,6 +34,9 @@ def helped(number):
 def say(number):
     print(number + 7)
 
+def member(number):
+    return number + 10
+
 def lines(path):
     return len(open(path).readlines()) + 9
 
@@ -52,7 +55,7 @@ TESTS = """
 import io, os, pathlib, pytest
 import docs_src.tutorial
 from aids import Checks
-from calc import either, helped, later, lines, opened, plain, say, setting, size
+from calc import either, helped, later, lines, member, opened, plain, say, setting, size
 
 async def test_later():
     assert await later(10) == 11
@@ -92,6 +95,15 @@ HERE = pathlib.Path(__file__).resolve().parent
 
 def test_lines():
     assert lines(HERE / os.path.dirname(os.path.abspath(__file__)) / "data.txt") == 10
+
+@pytest.fixture(scope="class")
+def base(request):
+    request.cls.base = 30
+
+@pytest.mark.usefixtures("base")
+class TestMember:
+    def test_member(self):
+        assert member(self.base) == 40
 
 def test_say(capsys):
     say(10)
@@ -184,3 +196,7 @@ def test_a_helper_that_checks_is_written_out(examples):
 
 def test_data_is_found_without_the_tests_own_path(examples):
     assert "lines(HERE / '/workspace' / 'data.txt')" in examples["lines"].script
+
+
+def test_a_fixture_that_is_not_named_may_set_the_tests_members(examples):
+    assert examples["member"].script.endswith("base = 30\nprint(repr(member(base)))\n")

@@ -23,6 +23,7 @@ from .definitions import (
 from .inlining import Inliner
 from .stand_ins import StandIns
 
+_SELF = ("request.cls", "request.instance")
 _SET_UP = ("setUp", "asyncSetUp", "setup_method")
 
 
@@ -57,8 +58,11 @@ class FlatTest:
             if not inliner.calls:
                 raise CannotCutError
         self._taken = {n.id for n in ast.walk(function) if isinstance(n, ast.Name)}
-        for argument in function.args.args:
-            self._provide(argument.arg, function, module)
+        for name in (
+            *filter(self._sets_members, item.fixturenames),
+            *(a.arg for a in function.args.args),
+        ):
+            self._provide(name, function, module)
         for name in _SET_UP:
             method = getattr(item.cls, name, None)
             if method and is_test_module(sys.modules[method.__module__]):
@@ -79,6 +83,22 @@ class FlatTest:
         adopted = self._adopt(statements, module)
         self._setup += adopted
 
+    def _sets_members(self, name: str) -> bool:
+        """Whether a fixture, which the test need not name, leaves values on `self`."""
+        definitions = self._item._fixtureinfo.name2fixturedefs.get(name)
+        if not self._item.cls or not definitions:
+            return False
+        try:
+            fixture, origin = source_of(definitions[-1].func)
+        except CannotCutError:
+            return False
+        return self._is_test_module(origin) and any(
+            isinstance(node, ast.Attribute)
+            and isinstance(node.ctx, ast.Store)
+            and ast.unparse(node.value) in ("self", *_SELF)
+            for node in ast.walk(fixture)
+        )
+
     def _provide(self, name: str, user: Function, module: ModuleType) -> None:
         if name == "self" or name in self.inputs:
             return
@@ -93,7 +113,7 @@ class FlatTest:
             self._setup += self._stand_ins.define(name)
         if is_own:
             fixture, origin = source_of(definitions[-1].func)
-            _WithParameter(f"{name}_param").visit(undecorated(fixture))
+            _WithoutRequest(f"{name}_param").visit(undecorated(fixture))
             for argument in fixture.args.args:
                 self._provide(argument.arg, fixture, origin)
             self._add(self._set_up_by(fixture.body, name), origin)
@@ -181,13 +201,13 @@ class _WithoutSelf(ast.NodeTransformer):
         return member
 
 
-class _WithParameter(ast.NodeTransformer):
-    def __init__(self, name: str) -> None:
-        self._name = name
+class _WithoutRequest(ast.NodeTransformer):
+    def __init__(self, parameter: str) -> None:
+        self._names = {"request.param": parameter, **dict.fromkeys(_SELF, "self")}
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        is_parameter = (getattr(node.value, "id", ""), node.attr) == ("request", "param")
-        return ast.Name(self._name, ast.Load()) if is_parameter else self.generic_visit(node)
+        name = self._names.get(f"{getattr(node.value, 'id', '')}.{node.attr}")
+        return ast.Name(name, ast.Load()) if name else self.generic_visit(node)
 
 
 def _gives(statement: ast.stmt) -> bool:
