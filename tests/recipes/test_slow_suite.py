@@ -57,10 +57,11 @@ def test_a_function_with_very_slow_cases_is_given_up(tmp_path):
         "import pytest, time\n"
         "@pytest.mark.parametrize('case', range(999))\n"
         "def test_waits(case): time.sleep(5.1)\n"
-        "def test_quick(): pass\n"
+        "@pytest.mark.parametrize('case', range(60))\n"
+        "def test_chancy(case): time.time()\n"
     )
     summary, _, _ = made(tmp_path, {"test_waits.py": waits})
-    assert summary.tests == {"sound": 3, "slow": 999}
+    assert summary.tests == {"sound": 2 + 50, "slow": 999 + 10}
 
 
 @slow("makes a task")

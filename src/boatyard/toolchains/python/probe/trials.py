@@ -20,7 +20,7 @@ _REHEARSAL_SECONDS = 30.0
 _SLOW_SECONDS = 5.0
 _SLOW_PER_FUNCTION, _SLOW_PER_FILE = 2, 8
 _QUICK_SECONDS = 0.1
-_CHANCY_REPEATS = 20
+_CHANCY_REPEATS, _CHANCY_CASES = 20, 50
 _NOT_RUN = {"outcome": "given_up", "seconds": _REHEARSAL_SECONDS, "chancy": False}
 _CHANCY_NAMES = frozenset(
     "random randint choice shuffle urandom secrets uuid4 getpid "  # noqa: SIM905
@@ -58,7 +58,14 @@ class Trials:
         first = self._run_all(items[::-1])
         outcomes = {test: {record["outcome"]} for test, record in first.items()}
         quick = [item for item in items if first[item.nodeid]["seconds"] < _QUICK_SECONDS]
-        chancy = [item for item in quick if first[item.nodeid]["chancy"]]
+        chancy = []
+        cases: collections.Counter[str] = collections.Counter()
+        for item in (item for item in quick if first[item.nodeid]["chancy"]):
+            cases[_function(item)] += 1
+            if cases[_function(item)] <= _CHANCY_CASES:
+                chancy.append(item)
+            else:  # Too many to repeat, and not to be trusted without that.
+                outcomes[item.nodeid].add("slow")
         for again in (quick, *[chancy] * _CHANCY_REPEATS):
             for test, record in self._run_all(again).items():
                 outcomes[test].add(record["outcome"])
@@ -166,5 +173,9 @@ def _code(item: Any) -> object:
 
 def _groups(item: pytest.Item) -> dict[str, int]:
     """Its file and its function, each with the number of slow tests that it may have."""
+    return {item.nodeid.partition("::")[0]: _SLOW_PER_FILE, _function(item): _SLOW_PER_FUNCTION}
+
+
+def _function(item: pytest.Item) -> str:
     file, _, name = item.nodeid.partition("::")
-    return {file: _SLOW_PER_FILE, f"{file}::{name.partition('[')[0]}": _SLOW_PER_FUNCTION}
+    return f"{file}::{name.partition('[')[0]}"
