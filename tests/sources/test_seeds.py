@@ -137,3 +137,21 @@ def test_what_copying_and_exporting_leave_behind_is_taken_out(tmp_path):
     (tmp_path / "s.json").write_text(json.dumps(row))
     [seed] = read_seeds(str(tmp_path / "s.json"), SHAPE).good
     assert (seed["question"], seed["licence"]) == ("ls -l\nok", "CC-BY-SA-4.0")
+
+
+@pytest.mark.parametrize(("name", "dump"), [("s.json", json.dumps), ("s.yaml", yaml.safe_dump)])
+@pytest.mark.parametrize(
+    ("document", "questions"),
+    [
+        ({"title": "Export", "items": [{"body": "a"}, {"body": "b"}]}, ["a", "b"]),
+        ({"title": "Export", "items": ["a", "b"], "tags": ["x", "y", "z"]}, ["a", "b"]),
+        ({"body": "About these", "data": [{"question": "a"}]}, ["a"]),
+        ({"body": "About these", "Questions": ["a", "b"]}, ["a", "b"]),
+        ({"title": "a", "comments": [{"body": "Me too"}]}, ["a"]),
+        ({"question": "a", "items": [{"weight": 3}], "seeds": []}, ["a"]),
+    ],
+)
+def test_a_titled_collection_is_told_from_one_seed(tmp_path, name, dump, document, questions):
+    (tmp_path / name).write_text(dump(document))
+    seeds = read_seeds(str(tmp_path / name), {"question": ("body", "title")})
+    assert ([seed["question"] for seed in seeds.good], seeds.bad) == (questions, ())

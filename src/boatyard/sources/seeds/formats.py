@@ -15,6 +15,7 @@ type Rows = Iterator[tuple[int, object]]
 
 TEXTS = (".txt", ".md", ".markdown", ".rst")
 _HEADER_WITHIN = 20
+_COLLECTIONS = ("items", "rows", "records", "entries", "data", "results", "posts", "threads")
 _GAP = re.compile(r"[\s,]*")
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 
@@ -43,10 +44,20 @@ def _main_names(shape: Shape) -> set[str]:
 
 def _wrapped(value: object, shape: Shape) -> str | None:
     """The key that the rows are under, as in {"items": [...]}."""
-    if not isinstance(value, dict) or _main_names(shape) & set(map(field_name, value)):
+    if not isinstance(value, dict):
         return None
     lists = [key for key, item in value.items() if isinstance(item, list)]
+    if own := _main_names(shape) & set(map(field_name, value)):
+        lists = [key for key in lists if _holds_seeds(field_name(key), value[key], own, shape)]
     return max(lists, key=lambda key: len(value[key]), default=None)
+
+
+def _holds_seeds(name: str, rows: list[object], beside: set[str], shape: Shape) -> bool:
+    """A collection may have a title or a description, and one seed its comments or its items."""
+    if name not in _COLLECTIONS:
+        return bool(rows) and name in ("seeds", f"{next(iter(shape))}s")
+    keys = (field_name(key) for row in rows if isinstance(row, dict) for key in row)
+    return bool(rows) and (beside == {"title"} or not _main_names(shape).isdisjoint(keys))
 
 
 def _json_lines(text: str, shape: Shape) -> Rows:
