@@ -60,3 +60,14 @@ def test_unsound_solvers_are_mended_and_equal_scores_are_dropped(tmp_path):
     assert summary.dropped == {"no_spread": 1}
     assert "gave different results" in prompts[-2]
     assert "each weight needs a shelf" in prompts[-1]
+
+
+def test_the_contest_goes_on_without_a_solver_that_gives_no_program(tmp_path):
+    script = author(entrant1=[{}], review=[{"ideas": [1, 1], "faults": []}])
+    assert generate(tmp_path, script)[0].dropped == {"no_spread": 1}
+
+
+@slow("it runs four programs on every case")
+def test_the_contest_goes_on_without_a_solver_that_gives_no_mended_program(tmp_path):
+    summary, _ = generate(tmp_path, author(entrant3=[program("print(0)"), {}]))
+    assert (summary.retained_tasks, summary.dropped) == (1, {})

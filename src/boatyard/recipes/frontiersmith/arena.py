@@ -9,14 +9,11 @@ from boatyard.graders.score.running import CALL_SECONDS, PATIENCE
 from boatyard.recipes.contract import Context
 from boatyard.recipes.frontiersmith.records import Harness, Problem
 from boatyard.recipes.parts.one_file import ask_sandbox, grader_files
+from boatyard.recipes.parts.unsound import Unsound
 
 # A sampled program keeps well within the limit, so that a slower machine gives it the same score.
 MOST_OF_LIMIT = 1 / 3
 MAX_CASE_CHARACTERS = 500_000
-
-
-class Unsound(Exception):
-    """Worded for the model that wrote the code."""
 
 
 class _Reply(BaseModel):

@@ -4,11 +4,12 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from boatyard.author import Tab, render
+from boatyard.author import NoAnswer, Tab, render
 from boatyard.quality.bench import all_of
 from boatyard.recipes.contract import Drop
-from boatyard.recipes.frontiersmith.arena import MOST_OF_LIMIT, Arena, Unsound
+from boatyard.recipes.frontiersmith.arena import MOST_OF_LIMIT, Arena
 from boatyard.recipes.frontiersmith.records import Harness, Problem, Program, Review, unfit
+from boatyard.recipes.parts.unsound import Unsound
 from boatyard.task.reasons import Reason
 
 PROMPTS = Path(__file__).with_name("prompts")
@@ -44,21 +45,23 @@ class Contest:
         seeds = rng.sample(range(1 << 31), cases + EXAMPLES)
         try:
             harness, drawn = await self._harness(seeds)
-            programs = await all_of(self._program(number) for number in range(solvers + 1))
-            review = await self._review(harness, programs[1:])
+            plain, *replies = await all_of(map(self._first, range(solvers + 1)))
+            programs = {n: reply for n, reply in enumerate(replies, 1) if reply}
+            if not plain or len(programs) < 2:
+                return Drop(Reason.NO_USABLE_REPLY, "Too few programs were written.")
+            review = await self._review(harness, [*programs.values()])
             if len(set(review.ideas)) < 2:
-                return Drop(Reason.NO_SPREAD, f"Every solver had one idea: {programs[1].strategy}")
+                idea = programs[min(programs)].strategy
+                return Drop(Reason.NO_SPREAD, f"Every solver had one idea: {idea}")
             if review.faults:
                 harness, drawn = await self._harness(seeds, harness, "\n".join(review.faults))
         except Unsound as unsound:
             return Drop(Reason.MALFORMED_DRAFT, str(unsound))
         # One at a time, so that none slows another.
-        entries = []
-        for number, program in enumerate(programs):
-            entries.append(await self._entry(number, program, harness, drawn))
-            if isinstance(entries[0], str):
-                return Drop(Reason.MALFORMED_DRAFT, f"The baseline fails. {entries[0]}")
-        baseline, *sound = (entry for entry in entries if isinstance(entry, Entry))
+        if isinstance(baseline := await self._entry(0, plain, harness, drawn), str):
+            return Drop(Reason.MALFORMED_DRAFT, f"The baseline fails. {baseline}")
+        entries = [await self._entry(n, each, harness, drawn) for n, each in programs.items()]
+        sound = [entry for entry in entries if isinstance(entry, Entry)]
         if len(sound) < 2:
             why = next(entry for entry in entries if isinstance(entry, str))
             return Drop(Reason.NO_SPREAD, f"Fewer than 2 solvers are sound. {why}")
@@ -84,14 +87,22 @@ class Contest:
         prompt = self._prompt("program", number=number, aim=aim, last=last, fault=fault)
         return await self._tab.ask(prompt, Program, check=lambda given: unfit(given.code))
 
+    async def _first(self, number: int) -> Program | None:
+        try:
+            return await self._program(number)
+        except NoAnswer:
+            return None
+
     async def _entry(
         self, number: int, program: Program, harness: Harness, cases: list[str]
     ) -> Entry | str:
         fault = ""
         for _ in range(_TRIES):
-            program = await self._program(number, program, fault) if fault else program
             try:
+                program = await self._program(number, program, fault) if fault else program
                 return Entry(program, await self._arena.values(harness, program.code, cases))
+            except NoAnswer:
+                break
             except Unsound as unsound:
                 fault = str(unsound)
         return fault
