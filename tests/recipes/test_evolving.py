@@ -8,6 +8,7 @@ import pytest
 import models
 from boatyard import Authoring, BoatyardError, generate
 from boatyard.dataset.pass_rates import Tally, record
+from boatyard.quality.trial import Outcome
 from boatyard.recipes.contract import Settings
 from boatyard.recipes.evolving.dataarc import DataArc
 from boatyard.recipes.evolving.likeness import NEAR_COPY, likeness, wording
@@ -15,6 +16,7 @@ from boatyard.recipes.evolving.parents import read_parents, shown
 from boatyard.recipes.evolving.seta_evol import SetaEvol
 from boatyard.recipes.evolving.strategies import Band, strategies_of
 from boatyard.task.config import task_digest
+from boatyard.task.reasons import Reason
 from ledger_tasks import design, ledger, ledger_solution, ledger_task, replying
 from projects import write
 from tiers import slow
@@ -220,3 +222,15 @@ def test_likeness_sees_through_case_layout_and_numbers(seed):
     assert likeness(of(words), of(map(str.upper, words), ",\n ")) == 1
     assert likeness(of(words), of([*words[:90], "new", "words"])) >= NEAR_COPY
     assert likeness(of(words), of(rng.sample(words, len(words)))) < NEAR_COPY
+
+
+def test_a_resume_vets_a_parent_again_if_its_trial_broke_down(tmp_path, monkeypatch):
+    outcomes = [Outcome(fault=Reason.TRIAL_FAILED), Outcome({"reward": 0})]
+
+    async def run_solution(*_):
+        return outcomes.pop(0)
+
+    monkeypatch.setattr("boatyard.recipes.evolving.proof.run_solution", run_solution)
+    given = "dataarc", ledger_task(tmp_path / "in", "rows", "cents"), tmp_path / "out"
+    runs = [evolve(*given, replying([], []), bool(n), strategies="deeper") for n in range(3)]
+    assert [list(run.dropped) for run in runs] == [["trial_failed"], *[["oracle_failed"]] * 2]

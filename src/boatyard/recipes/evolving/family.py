@@ -96,7 +96,9 @@ class Evolving(ABC):
             candidates=candidates,
             total=len(candidates),
             notes=notes,
-            is_outdated=lambda key: "@" in key and key not in unfit,
+            is_outdated=lambda key: (
+                ("@" in key and key not in unfit) or _unvetted(key) in context.memory
+            ),
         )
 
 
@@ -113,18 +115,20 @@ class _Family:
         return await self._make(self._child(parent, place, files))
 
     async def _make(self, child: Child) -> Proposal | Drop:
-        parent = child.parent
+        parent, key = child.parent, child.tab.key
+        self._memory.pop(_unvetted(key), None)
         if child.strategy.keeps_setting:
             if parent.digest not in self._faults:
                 self._faults[parent.digest] = await unsound_parent(self._context, parent)
             if fault := self._faults[parent.digest]:
+                # A trial with no reward may have met an outage, so a resume tries it again.
+                if fault.reason != Reason.ORACLE_FAILED:
+                    self._memory[_unvetted(key)] = ""
                 return fault
         result = await self._recipe.make(child)
         if isinstance(result, Proposal):
-            self._memory[f"made {result.draft.name}"] = child.tab.key
-            self._memory[f"child {child.tab.key}"] = child.as_sibling(
-                result.draft
-            ).model_dump_json()
+            self._memory[f"made {result.draft.name}"] = key
+            self._memory[f"child {key}"] = child.as_sibling(result.draft).model_dump_json()
         return result
 
     def _child(self, parent: Parent, place: int, files: dict[str, bytes]) -> Child:
@@ -150,6 +154,10 @@ class _Family:
 
 def _key(parent: Parent, place: int) -> str:
     return f"task-{parent.digest.partition(':')[2][:16]}#{place + 1}"
+
+
+def _unvetted(key: str) -> str:
+    return f"unvetted {key}"
 
 
 async def _skip(unfit: Listed) -> Drop:
