@@ -261,7 +261,7 @@ class Osv(Service):
 
     def __init__(self, records, page_size):
         super().__init__()
-        self.records, self.page_size, self.by_commit = list(records), page_size, {}
+        self.records, self.page_size = list(records), page_size
 
     @property
     def variables(self):
@@ -278,9 +278,7 @@ class Osv(Service):
         if (request.method, request.path) != ("POST", "/v1/query"):
             return super().answer(request)
         query = json.loads(request.body)
-        if "commit" in query:
-            found = self.by_commit.get(query["commit"], [])
-        elif query["package"]["ecosystem"] in ("PyPI", "npm", "Go", "crates.io", "GIT"):
+        if query["package"]["ecosystem"] in ("PyPI", "npm", "Go", "crates.io", "GIT"):
             found = [record for record in self.records if _affects(record, query["package"])]
         else:
             return 400, {"code": 3, "message": "invalid ecosystem"}, {}

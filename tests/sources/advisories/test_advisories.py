@@ -1,7 +1,7 @@
 import json
 import random
 import zipfile
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 import yaml
@@ -58,7 +58,7 @@ def test_the_records_of_one_flaw_are_merged(tmp_path, database):
     (found,) = read(write(tmp_path, files))
     assert found == Advisory(
         *("GHSA-x", ("CVE-1", "PYSEC-1"), "Slow", "Long", ("CWE-400",), "moderate"),
-        *(datetime(2024, 1, 1, tzinfo=UTC), (A, B, C), (5, 4)),
+        *((A, B, C), (5, 4)),
     )
     assert (found.is_at_least("medium"), found.is_at_least("high")) == (True, False)
     assert database.requests == []
@@ -102,13 +102,16 @@ def test_a_database_gives_the_projects_own_and_names_bad_files(tmp_path):
 
 def test_osv_pages_throttles_and_fails(database):
     database.records = [advisory(f"X-{n}", "my-pkg") for n in range(5)]
-    database.records += [advisory("Y-1", "c", fix=A), advisory("Z-1", "other"), {"id": "?"}]
-    database.by_commit[B] = [advisory("Y-2", "c"), {"id": "?"}]
+    database.records += [
+        advisory("Y-1", "c", fix=A),
+        advisory("Z-1", "other"),
+        advisory("?", "my-pkg"),
+    ]
     database.throttle()
     database.fail(503)
     notes = []
-    found = read(remote="git@forge.test:o/p.git", commits=[B], note=notes.append)
-    assert (ids(found), len(notes)) == ([*(f"X-{n}" for n in range(5)), "Y-1", "Y-2"], 1)
+    found = read(remote="git@forge.test:o/p.git", note=notes.append)
+    assert (ids(found), len(notes)) == ([*(f"X-{n}" for n in range(5)), "Y-1"], 1)
 
 
 def test_a_remotes_login_is_not_sent(database):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from boatyard.sources.advisories.record import Record
 from boatyard.sources.forges.address import Address, parse_address, split_pull_url
@@ -30,7 +29,6 @@ class Advisory:
     details: str = ""
     cwe_ids: tuple[str, ...] = ()
     severity: str = ""
-    published: datetime | None = None
     fix_commits: tuple[str, ...] = ()
     fix_pulls: tuple[int, ...] = ()
 
@@ -73,7 +71,6 @@ def _advisory(group: list[Record], home: Address | None) -> Advisory:
         details=next((r.details for r in group if r.details), ""),
         cwe_ids=tuple(dict.fromkeys(weaknesses)),
         severity=next(filter(None, (_level(extra.get("severity")) for extra in extras)), ""),
-        published=min((r.published for r in group if r.published), default=None),
         fix_commits=_fix_commits(group),
         fix_pulls=tuple(dict.fromkeys(_fix_pulls(group, home))),
     )

@@ -34,9 +34,6 @@ class Osv:
         """For every version. A repository is the package of its URL in the ecosystem GIT."""
         return self._query({"package": {"ecosystem": ecosystem, "name": name}})
 
-    def of_commit(self, commit: str) -> Iterator[Record]:
-        return self._query({"commit": commit})
-
     def named(self, name: str) -> list[Record]:
         """With its aliases' records, since often only one of them names the fix."""
         try:

@@ -18,7 +18,6 @@ from boatyard.sources.advisories.record import Record
 from boatyard.sources.forges.address import Address, parse_address, project_address
 from boatyard.task.errors import SourceError
 
-MAX_COMMITS = 100
 _MAX_NAMED = 10
 _ID = re.compile(r"(?:[A-Z][A-Za-z]*[A-Z]|(?i:cve|ghsa|pysec|rustsec))-[A-Za-z0-9:-]+")
 _PACKAGE = re.compile(r"([A-Za-z][\w. -]*|):(?!//)(\S+)")
@@ -51,13 +50,12 @@ def read_advisories(
     *,
     remote: str,
     packages: Sequence[tuple[str, str]],
-    commits: Sequence[str] = (),
     note: Callable[[str], None] = _log.warning,
 ) -> list[Advisory]:
     """The advisories that `given` names, by id; with none, those that OSV has for the project.
 
-    Of a folder or a zip, only the records of these `packages` or this `remote` are taken. OSV is
-    also asked what affects `commits`. `note` is told of what was skipped.
+    Of a folder or a zip, only the records of these `packages` or this `remote` are taken.
+    `note` is told of what was skipped.
     """
     project, skipped = _Project(project_address(remote), packages), list[str]()
     records: list[Record] = []
@@ -81,7 +79,7 @@ def read_advisories(
             else:
                 raise SourceError(f"There is no file or folder {item!r}.", _FORMS)
         if not given:
-            records += _from_osv(osv, project, commits)
+            records += _from_osv(osv, project)
     if skipped and not records and given:
         raise SourceError(f"No advisory could be read. {skipped[0]}", _FORMS)
     for problem in skipped[:_MAX_NAMED]:
@@ -108,19 +106,13 @@ def _from_disk(
     return records
 
 
-def _from_osv(
-    osv: Callable[[], Osv], project: _Project, commits: Sequence[str]
-) -> Iterator[Record]:
-    if not (project.home or project.packages or commits):
+def _from_osv(osv: Callable[[], Osv], project: _Project) -> Iterator[Record]:
+    if not (project.home or project.packages):
         raise SourceError("The project has no package name or remote to ask OSV about.", _FORMS)
-    if len(commits) > MAX_COMMITS:
-        raise SourceError(f"OSV is asked about at most {MAX_COMMITS} commits.", _FORMS)
     for package in project.packages:
         yield from osv().of_package(*_package(*package))
     if project.home:
         yield from osv().of_package("GIT", f"{project.home.url}.git")
-    for commit in commits:
-        yield from osv().of_commit(commit)
 
 
 def _package(ecosystem: str, name: str) -> tuple[str, str]:

@@ -1,9 +1,9 @@
 """The parts of an OSV record that are read, under the schema's own names."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class _Part(BaseModel):
@@ -46,26 +46,15 @@ class Reference(_Part):
     url: str = ""
 
 
-class Score(_Part):
-    score: str = ""
-
-
 class Record(_Part):
     id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_:.-]{0,99}$")
     aliases: list[str] = []
     summary: str = ""
     details: str = ""
-    published: datetime | None = None
     withdrawn: datetime | None = None
-    severity: list[Score] = []
     affected: list[Affected] = []
     references: list[Reference] = []
     database_specific: dict[str, Any] = {}
-
-    @field_validator("published")
-    @classmethod
-    def _in_utc(cls, moment: datetime) -> datetime:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     @property
     def git_ranges(self) -> list[Range]:
