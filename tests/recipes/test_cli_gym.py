@@ -11,8 +11,8 @@ import boatyard
 import models
 from boatyard.recipes.cli_gym import CliGymOptions, catalogue
 from boatyard.recipes.cli_gym.inversion import Inversion, invert, symptom_of
+from boatyard.recipes.cli_gym.sound import SoundEnvironment, options_of
 from boatyard.recipes.cli_gym.tasks import draft_of
-from boatyard.recipes.cli_gym.ward import Ward, options_of
 from boatyard.task.errors import BoatyardError
 from boatyard.task.shared_files import SharedFiles
 from projects import MONEY, SAMPLE, once, opened, submit, trial, write
@@ -113,15 +113,15 @@ def test_every_kind_breaks_tests_and_can_be_repaired(tmp_path):
 
     async def make():
         async with opened(source) as (project, context):
-            await (ward := Ward(project, context)).examine()
-            sample, shared = ward.sample(random.Random(0)), SharedFiles(tmp_path / "shared")
+            await (sound := SoundEnvironment(project, context)).examine()
+            sample, shared = sound.sample(random.Random(0)), SharedFiles(tmp_path / "shared")
             functions = list(catalogue.functions_reached(project, sample.mask))
             for kind in catalogue.KINDS:
-                facts, rng = ward.health.facts, random.Random(1)
-                fault = catalogue.draw(kind, facts, ward.workspace, functions, rng)
-                inversion = await invert(ward, [fault], sample)
+                facts, rng = sound.health.facts, random.Random(1)
+                fault = catalogue.draw(kind, facts, sound.workspace, functions, rng)
+                inversion = await invert(sound, [fault], sample)
                 assert isinstance(inversion, Inversion), (kind, inversion)
-                draft_of(ward, inversion).write(tmp_path / kind, shared)
+                draft_of(sound, inversion).write(tmp_path / kind, shared)
 
     asyncio.run(make())
     for kind in catalogue.KINDS:
@@ -138,12 +138,12 @@ def test_rewritten_files_go_unhashed_and_wrecks_and_passing_repairs_are_dropped(
 
     async def make():
         async with opened(source) as (project, context):
-            await (ward := Ward(project, context)).examine()
-            assert "runs.txt" not in ward.health.suite["files"]
+            await (sound := SoundEnvironment(project, context)).examine()
+            assert "runs.txt" not in sound.health.suite["files"]
 
             async def tried(damage, other):
                 fault = catalogue.Fault(("invented",), damage, "", other)
-                return await invert(ward, [fault], ward.sample(random.Random(0)))
+                return await invert(sound, [fault], sound.sample(random.Random(0)))
 
             damage = "ln -s /gone /etc/needed"
             assert isinstance(await tried(damage, "rm /etc/needed"), Inversion)

@@ -1,1 +1,1 @@
-"""Where tasks come from: folders, git repositories and source releases, as typed records."""
+"""Where tasks come from: repositories, their history, skills and seeds, as typed records."""

@@ -11,7 +11,7 @@ from boatyard.sources.secrets import scrub_folder
 from boatyard.task.errors import SourceError
 from boatyard.task.shared_files import file_digest
 
-_FORGE_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
+FORGE_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
 GIT_URL = re.compile(r"(?:https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
 _FORMS = "SOURCE is a folder, a git URL, owner/name or pypi:NAME[==VERSION]."
 
@@ -138,6 +138,6 @@ def git_url(source: str) -> str:
     if path.is_file():
         raise SourceError(f"{source} is a file, not a repository.", _FORMS)
     # `src/tpyo` is a mistyped folder if `src` exists, and should not go out to a forge.
-    if _FORGE_NAME.fullmatch(source) and not path.parent.exists():
+    if FORGE_NAME.fullmatch(source) and not path.parent.exists():
         return f"https://github.com/{source.removesuffix('.git')}.git"
     raise SourceError(f"There is no folder {source!r}.", _FORMS)

@@ -4,7 +4,8 @@ from collections import Counter
 import pytest
 
 from boatyard import BoatyardError, Settings
-from boatyard.recipes.sampled import endless_terminals, tmax
+from boatyard.recipes.sampled.endless_terminals import EndlessTerminals
+from boatyard.recipes.sampled.tmax import Tmax
 
 OWN = """\
 format_version: 1
@@ -15,18 +16,18 @@ scenarios: [a shop, a school]
 
 
 def draws(recipe, source="built-in", count=300, seed=0, **options):
-    sampler = recipe.sampler(str(source), Settings(options=options))
+    sampler = recipe().sampler(str(source), Settings(options=options))
     return [sampler.nth(seed, number) for number in range(count)]
 
 
-@pytest.mark.parametrize("recipe", [endless_terminals, tmax])
+@pytest.mark.parametrize("recipe", [EndlessTerminals, Tmax])
 def test_draws_follow_from_the_seed_and_seldom_repeat(recipe):
     assert draws(recipe) == draws(recipe) != draws(recipe, seed=1)
     assert len({draw.digest for draw in draws(recipe)}) > 270
 
 
 def test_tmax_keeps_its_proportions():
-    drawn = draws(tmax, count=2000)
+    drawn = draws(Tmax, count=2000)
     assert 0.32 < sum(bool(draw.program) for draw in drawn) / len(drawn) < 0.38
     assert {len({*draw.axes["skills"].split("; ")}) for draw in drawn} == {3, 4, 5}
     assert 0.36 < Counter(draw.language for draw in drawn)["python"] / len(drawn) < 0.44
@@ -34,13 +35,13 @@ def test_tmax_keeps_its_proportions():
 
 
 def test_options_narrow_the_draw():
-    drawn = draws(tmax, domains="databases", languages="c,go", program_share=0)
+    drawn = draws(Tmax, domains="databases", languages="c,go", program_share=0)
     assert {(d.kind, d.language, d.program) for d in drawn} == {
         ("databases", "c", None),
         ("databases", "go", None),
     }
     with pytest.raises(BoatyardError, match=r"(?s)'cobol'.*It has: python"):
-        draws(tmax, languages="cobol")
+        draws(Tmax, languages="cobol")
 
 
 def test_a_taxonomy_draws_the_same_in_any_format_and_order(tmp_path):
@@ -52,8 +53,8 @@ def test_a_taxonomy_draws_the_same_in_any_format_and_order(tmp_path):
     }
     (tmp_path / "a.yaml").write_text(OWN)
     (tmp_path / "b.JSON").write_text(json.dumps(same, indent="\t"), "utf-8-sig", newline="\r\n")
-    drawn = draws(endless_terminals, tmp_path / "a.yaml")
-    assert drawn == draws(endless_terminals, tmp_path / "b.JSON")
+    drawn = draws(EndlessTerminals, tmp_path / "a.yaml")
+    assert drawn == draws(EndlessTerminals, tmp_path / "b.JSON")
     assert {draw.kind for draw in drawn} == {"no", "logs"}
 
 
@@ -79,10 +80,10 @@ def test_a_bad_taxonomy_is_explained(tmp_path, name, text, said):
     if text is not None:
         (tmp_path / name).write_text(text, errors="surrogateescape")
     with pytest.raises(BoatyardError, match=said):
-        draws(endless_terminals, tmp_path / name)
+        draws(EndlessTerminals, tmp_path / name)
 
 
 def test_the_other_recipes_taxonomy_is_refused(tmp_path):
     (tmp_path / "a.yaml").write_text(OWN)
     with pytest.raises(BoatyardError, match="not a taxonomy for tmax"):
-        draws(tmax, tmp_path / "a.yaml")
+        draws(Tmax, tmp_path / "a.yaml")

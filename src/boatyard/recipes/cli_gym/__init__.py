@@ -13,8 +13,8 @@ from boatyard.recipes.cli_gym import catalogue
 from boatyard.recipes.cli_gym.catalogue import KINDS, area_of
 from boatyard.recipes.cli_gym.inventing import INVENTED, Inventor, directions
 from boatyard.recipes.cli_gym.inversion import Inversion, invert
+from boatyard.recipes.cli_gym.sound import SoundEnvironment
 from boatyard.recipes.cli_gym.tasks import draft_of, reworded
-from boatyard.recipes.cli_gym.ward import Ward
 from boatyard.recipes.contract import Candidate, Context, Drop, Proposal, Quota, Work
 from boatyard.recipes.options import Options
 from boatyard.recipes.parts.built_project import PROJECT_FLAGS, open_project
@@ -64,18 +64,18 @@ class CliGym:
                 "Leave it out. Tests that need the service are then not used.",
             )
         async with open_project(context) as project:
-            ward = Ward(project, context)
+            sound = SoundEnvironment(project, context)
             context.stage("Running the tests as the tasks' user")
-            await ward.examine()
+            await sound.examine()
             plans = list(_plans(options, context))
-            yield Work(project.repository.source, _candidates(ward, plans), len(plans))
+            yield Work(project.repository.source, _candidates(sound, plans), len(plans))
 
 
-def _candidates(ward: Ward, plans: Sequence[Sequence[str]]) -> Iterator[Candidate]:
-    turns = directions(ward.context.seed)
+def _candidates(sound: SoundEnvironment, plans: Sequence[Sequence[str]]) -> Iterator[Candidate]:
+    turns = directions(sound.context.seed)
     for number, kinds in enumerate(plans):
         key, direction = f"{number}:{'+'.join(kinds)}", next(turns) if INVENTED in kinds else ""
-        yield Candidate(key, functools.partial(_attempt, ward, key, kinds, direction))
+        yield Candidate(key, functools.partial(_attempt, sound, key, kinds, direction))
 
 
 def _plans(options: CliGymOptions, context: Context) -> Iterator[Sequence[str]]:
@@ -93,35 +93,39 @@ def _plans(options: CliGymOptions, context: Context) -> Iterator[Sequence[str]]:
                 yield [kind, *others.values()][: 1 + turn % options.max_faults]
 
 
-async def _attempt(ward: Ward, key: str, kinds: Sequence[str], direction: str) -> Proposal | Drop:
-    rng, caller = random.Random(f"{ward.context.seed}:{key}"), ward.context.caller
+async def _attempt(
+    sound: SoundEnvironment, key: str, kinds: Sequence[str], direction: str
+) -> Proposal | Drop:
+    rng, caller = random.Random(f"{sound.context.seed}:{key}"), sound.context.caller
     labels: Sequence[Label] = ()
     if caller and direction:
-        inventor = Inventor(ward, ward.sample(rng))
+        inventor = Inventor(sound, sound.sample(rng))
         inversion, labels = await inventor.invent(caller.tab(key), direction), inventor.labels
     else:
-        inversion = await _built_in(ward, kinds, rng)
+        inversion = await _built_in(sound, kinds, rng)
     if isinstance(inversion, Drop):
         return inversion
-    draft = draft_of(ward, inversion)
+    draft = draft_of(sound, inversion)
     # Another name for a folder, or another sample of tests, does not make another task.
     error = re.sub(r"/[\w./-]+", "", inversion.symptom.partition("\n")[0])
     look = f"{sorted(inversion.fault.kinds)} {direction} {error}"
     quota = Quota(hashlib.sha256(look.encode()).hexdigest()[:24], Reason.DUPLICATE, most=1)
     finish = (
-        functools.partial(reworded, draft, ward, inversion, caller.tab(key)) if caller else None
+        functools.partial(reworded, draft, sound, inversion, caller.tab(key)) if caller else None
     )
     return Proposal(draft, (quota,), finish=finish, labels=tuple(labels))
 
 
-async def _built_in(ward: Ward, kinds: Sequence[str], rng: random.Random) -> Inversion | Drop:
-    sample = ward.sample(rng)
-    functions = list(catalogue.functions_reached(ward.project, sample.mask))
+async def _built_in(
+    sound: SoundEnvironment, kinds: Sequence[str], rng: random.Random
+) -> Inversion | Drop:
+    sample = sound.sample(rng)
+    functions = list(catalogue.functions_reached(sound.project, sample.mask))
     try:
         faults = [
-            catalogue.draw(kind, ward.health.facts, ward.workspace, functions, rng)
+            catalogue.draw(kind, sound.health.facts, sound.workspace, functions, rng)
             for kind in kinds
         ]
     except catalogue.NotApplicable:
         return Drop(Reason.FAULT_NOT_APPLICABLE)
-    return await invert(ward, faults, sample)
+    return await invert(sound, faults, sample)

@@ -11,8 +11,8 @@ from boatyard.author import Feedback, Job, Tab, open_author, render
 from boatyard.quality.feedback import feedback
 from boatyard.recipes.cli_gym.catalogue import Fault
 from boatyard.recipes.cli_gym.inversion import Inversion, invert
+from boatyard.recipes.cli_gym.sound import WHEELS, Sample, SoundEnvironment
 from boatyard.recipes.cli_gym.tasks import PROMPTS, draft_of
-from boatyard.recipes.cli_gym.ward import WHEELS, Sample, Ward
 from boatyard.recipes.contract import Drop
 from boatyard.recipes.parts.supervision import drop_for
 from boatyard.task.errors import ProjectError
@@ -34,25 +34,25 @@ def directions(seed: int) -> Iterator[str]:
 class Inventor:
     """`labels` are those that its drafts were given."""
 
-    def __init__(self, ward: Ward, sample: Sample) -> None:
-        self._ward, self._sample = ward, sample
+    def __init__(self, sound: SoundEnvironment, sample: Sample) -> None:
+        self._sound, self._sample = sound, sample
         self._result: Inversion | Drop = Drop(Reason.AUTHOR_GAVE_UP)
         self.labels: list[Label] = []
 
     async def invent(self, tab: Tab, direction: str) -> Inversion | Drop:
-        ward = self._ward
+        sound = self._sound
         brief = render(
             PROMPTS / "invent.md.j2",
-            project=ward.name,
+            project=sound.name,
             direction=direction,
-            workspace=ward.workspace,
+            workspace=sound.workspace,
             command=shlex.join(self._sample.command),
             count=len(self._sample.tests),
-            facts=ward.health.facts,
+            facts=sound.health.facts,
             wheels=WHEELS,
             most=_MOST_BYTES,
         )
-        inputs = {"project": ward.project.repository.root}
+        inputs = {"project": sound.project.repository.root}
         async with open_author(tab, Job(brief, self._check, inputs, max_checks=8)) as author:
             outcome = await author.work()
         if isinstance(self._result, Inversion):
@@ -62,7 +62,7 @@ class Inventor:
     async def _check(self, folder: Path) -> Feedback:
         if look := _read(folder / "look.sh"):
             try:
-                async with self._ward.open() as bed:
+                async with self._sound.open() as bed:
                     _, printed = await bed.run(f"set +eu\n{look}")
             except ProjectError as error:
                 return Feedback(False, f"Nothing was checked. {error.cause}")
@@ -79,11 +79,11 @@ class Inventor:
                 return Drop(Reason.MALFORMED_DRAFT, note)
         if scripts[1].split() == scripts[2].split():
             return Drop(Reason.MALFORMED_DRAFT, "other.sh must differ from repair.sh.")
-        inversion = await invert(self._ward, [Fault((INVENTED,), *scripts)], self._sample)
+        inversion = await invert(self._sound, [Fault((INVENTED,), *scripts)], self._sample)
         if isinstance(inversion, Drop):
             return inversion
-        assert self._ward.context.check
-        examination = await self._ward.context.check(draft_of(self._ward, inversion))
+        assert self._sound.context.check
+        examination = await self._sound.context.check(draft_of(self._sound, inversion))
         self.labels.append(label := examination.label)
         if label.status == Status.VERIFIED:
             return inversion

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boatyard.recipes.cli_gym.catalogue import Fault
-from boatyard.recipes.cli_gym.ward import Bed, Sample, Ward
+from boatyard.recipes.cli_gym.sound import Bed, Sample, SoundEnvironment
 from boatyard.recipes.contract import Drop
 from boatyard.task.errors import ProjectError
 from boatyard.task.reasons import Reason
@@ -30,17 +30,19 @@ class _Failed(Exception):
         self.drop = Drop(reason, f"{note}\n{log[-_SHOWN:]}".strip())
 
 
-async def invert(ward: Ward, faults: Sequence[Fault], sample: Sample) -> Inversion | Drop:
+async def invert(
+    sound: SoundEnvironment, faults: Sequence[Fault], sample: Sample
+) -> Inversion | Drop:
     """Each fault of several must break the sample alone, so that none is there for show.
 
     The reference repair is left to the checks, which run it on the task's own image.
     """
     try:
         for fault in faults if len(faults) > 1 else ():
-            async with ward.open() as bed:
-                await _Trial(ward, bed, sample).harm(fault)
-        async with ward.open() as bed:
-            return await _Trial(ward, bed, sample).invert(sum(faults[1:], faults[0]))
+            async with sound.open() as bed:
+                await _Trial(sound, bed, sample).harm(fault)
+        async with sound.open() as bed:
+            return await _Trial(sound, bed, sample).invert(sum(faults[1:], faults[0]))
     except _Failed as failed:
         return failed.drop
     except ProjectError as error:
@@ -48,9 +50,9 @@ async def invert(ward: Ward, faults: Sequence[Fault], sample: Sample) -> Inversi
 
 
 class _Trial:
-    def __init__(self, ward: Ward, bed: Bed, sample: Sample) -> None:
-        self._bed, self._sample, self._suite = bed, sample, ward.health.suite
-        self._python = (ward.health.facts.interpreter, "-E", "-S")
+    def __init__(self, sound: SoundEnvironment, bed: Bed, sample: Sample) -> None:
+        self._bed, self._sample, self._suite = bed, sample, sound.health.suite
+        self._python = (sound.health.facts.interpreter, "-E", "-S")
 
     async def harm(self, fault: Fault) -> str:
         """Returns the symptom."""

@@ -16,7 +16,8 @@ from boatyard.recipes.evolving.parents import Parent, shown
 from boatyard.recipes.evolving.proof import demands, prove
 from boatyard.recipes.evolving.strategies import Measure, Strategy
 from boatyard.recipes.parts.design import Design
-from boatyard.recipes.parts.stand_in import SHORTCUT, noting
+from boatyard.recipes.parts.details import noting
+from boatyard.recipes.parts.stand_in import SHORTCUT
 from boatyard.recipes.parts.terminal.assembly import slug
 from boatyard.recipes.parts.terminal.submission import Form, Submission
 from boatyard.recipes.parts.terminal.workshop import Workshop

@@ -7,7 +7,8 @@ from boatyard.quality.rewards import Scale, deciding_metrics, spoken
 from boatyard.recipes.contract import Context, Drop
 from boatyard.recipes.evolving.parents import Parent
 from boatyard.recipes.evolving.strategies import Share, Strategy
-from boatyard.recipes.parts.stand_in import noting, run_solution, try_shortcut, written
+from boatyard.recipes.parts.details import noting
+from boatyard.recipes.parts.stand_in import run_solution, try_shortcut, written
 from boatyard.recipes.parts.unsound import Unsound
 from boatyard.sources.secrets import redact
 from boatyard.task.draft import Draft

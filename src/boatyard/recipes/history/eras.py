@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from boatyard.recipes.contract import Context
-from boatyard.recipes.history.mine import Mine
+from boatyard.recipes.history.repo import Repo
 from boatyard.sources.history.change import Change, Tree
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import BuildError, ProjectError
@@ -39,13 +39,13 @@ class Era:
     is_mended: bool
 
 
-def find_anchors(mine: Mine, changes: Sequence[Change]) -> dict[str, tuple[Anchor, ...]]:
+def find_anchors(repo: Repo, changes: Sequence[Change]) -> dict[str, tuple[Anchor, ...]]:
     """By each change's head: its era's anchor and, if that is stale, a more recent one.
 
     An anchor is the oldest of those that share it, so no version postdates a commit.
     """
     ordered = sorted(changes, key=lambda change: (change.date, change.head))
-    trees = mine.history.blobs([c.head for c in ordered], mine.toolchain.is_dependency_file)
+    trees = repo.history.blobs([c.head for c in ordered], repo.toolchain.is_dependency_file)
     fingerprints: dict[object, str] = {}
     oldest: dict[str, Anchor] = {}
     recent: dict[str, Anchor] = {}
@@ -53,9 +53,9 @@ def find_anchors(mine: Mine, changes: Sequence[Change]) -> dict[str, tuple[Ancho
     for change, tree in zip(ordered, trees, strict=True):
         day = change.date.date()
         if (key := (day.year, day.month, *sorted(tree.items()))) not in fingerprints:
-            files = {path: mine.read(blob) for path, blob in tree.items()}
+            files = {path: repo.read(blob) for path, blob in tree.items()}
             try:
-                fingerprints[key] = mine.toolchain.fingerprint(files, day)
+                fingerprints[key] = repo.toolchain.fingerprint(files, day)
             except ProjectError:  # Its install will say why.
                 fingerprints[key] = change.head
         found = fingerprints[key]
@@ -69,8 +69,8 @@ def find_anchors(mine: Mine, changes: Sequence[Change]) -> dict[str, tuple[Ancho
 class Eras:
     """Builds each image once, however many candidates wait for it. The journal keeps its pins."""
 
-    def __init__(self, mine: Mine, context: Context) -> None:
-        self._mine, self._context = mine, context
+    def __init__(self, repo: Repo, context: Context) -> None:
+        self._repo, self._context = repo, context
         self._built: dict[tuple[Anchor, str], asyncio.Task[Era]] = {}
         self._snapshots: dict[str, asyncio.Task[tuple[Repository, Tree]]] = {}
 
@@ -82,8 +82,8 @@ class Eras:
 
     async def snapshot(self, commit: str) -> tuple[Repository, Tree]:
         def take() -> tuple[Repository, Tree]:
-            tree = self._mine.tree(commit)
-            return self._mine.history.snapshot(commit, self._folder(), tree), tree
+            tree = self._repo.tree(commit)
+            return self._repo.history.snapshot(commit, self._folder(), tree), tree
 
         if commit not in self._snapshots:
             self._snapshots[commit] = asyncio.create_task(asyncio.to_thread(take))
@@ -102,12 +102,12 @@ class Eras:
         key = f"era {anchor.commit} {hashlib.sha256(install.encode()).hexdigest()[:12]}"
         if key not in context.memory:
             overrides = replace(overrides, install_command=install or overrides.install_command)
-            found = await self._mine.toolchain.prepare(
+            found = await self._repo.toolchain.prepare(
                 repository, overrides, context.runtime, self._folder(), anchor.day
             )
             context.memory[key] = with_services(found, overrides.services).model_dump_json()
         environment = Environment.model_validate_json(context.memory[key])
-        self._mine.notes |= dict.fromkeys(environment.notes)
+        self._repo.notes |= dict.fromkeys(environment.notes)
         dockerfile = context.runtime.mount_secrets(environment.dockerfile)
         environment = environment.model_copy(update={"dockerfile": dockerfile})
         files = shared_files(environment, repository.archive)

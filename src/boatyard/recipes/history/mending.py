@@ -8,7 +8,7 @@ from pathlib import Path
 from boatyard.author import Caller, Feedback, Job, open_author, render
 from boatyard.recipes.contract import Context
 from boatyard.recipes.history.eras import Anchor, Eras
-from boatyard.recipes.history.mine import Mine
+from boatyard.recipes.history.repo import Repo
 from boatyard.sandbox import cache_dir
 from boatyard.task.atomic import replace_text
 
@@ -29,8 +29,8 @@ def read_install(draft: Path) -> str:
 class Mender:
     """An era gets one agent. A script that mended another era, in any run, is tried first."""
 
-    def __init__(self, mine: Mine, context: Context, caller: Caller, eras: Eras) -> None:
-        self._mine, self._context, self._caller, self._eras = mine, context, caller, eras
+    def __init__(self, repo: Repo, context: Context, caller: Caller, eras: Eras) -> None:
+        self._repo, self._context, self._caller, self._eras = repo, context, caller, eras
         self._turn = asyncio.Lock()
 
     async def mend(self, anchor: Anchor, evidence: str, trouble: Trouble) -> str:
@@ -42,7 +42,7 @@ class Mender:
         return memory[key]
 
     async def _find(self, anchor: Anchor, key: str, evidence: str, trouble: Trouble) -> str:
-        history = self._mine.history
+        history = self._repo.history
         shelf = cache_dir() / "mended" / _digest(f"{history.source} {history.subdir}")
         own = shelf / f"{_digest(anchor.fingerprint)}.sh"
         latest = sorted(shelf.glob("*.sh"), key=lambda path: (path == own, path.stat().st_mtime))
@@ -62,7 +62,7 @@ class Mender:
             return Feedback(not wrong, wrong)
 
         repository, _ = await self._eras.snapshot(anchor.commit)
-        language = self._mine.toolchain.language
+        language = self._repo.toolchain.language
         brief = render(PROMPTS / "mend.md.j2", day=anchor.day, language=language, evidence=evidence)
         job = Job(brief, check, inputs={"project": repository.root}, skips=_SKIPS, max_mib=1)
         async with open_author(self._caller.tab(key), job) as author:

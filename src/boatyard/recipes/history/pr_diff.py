@@ -7,7 +7,6 @@ import hashlib
 import random
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 
 from boatyard.author import Tab
 from boatyard.graders.diff import paths
@@ -15,7 +14,6 @@ from boatyard.graders.diff.edits import Edit, is_text, read_edits
 from boatyard.graders.diff.languages import language_of
 from boatyard.recipes.contract import Context, Proposal, Quota
 from boatyard.recipes.history import instruction
-from boatyard.recipes.history.mine import Mine
 from boatyard.recipes.history.recipe import (
     CHOOSING_FLAGS,
     Attempt,
@@ -24,15 +22,15 @@ from boatyard.recipes.history.recipe import (
     Result,
     leads_of,
 )
+from boatyard.recipes.history.repo import Repo
 from boatyard.recipes.history.selection import is_documentation
+from boatyard.recipes.parts.details import noting
 from boatyard.recipes.parts.diff_task import DiffTasks, code_alone, with_instruction
 from boatyard.sources.history import Change, Tree
-from boatyard.sources.secrets import find_secrets
+from boatyard.sources.history.trees import LINK
 from boatyard.task.draft import Draft
 from boatyard.task.patch import FileChange
 from boatyard.task.reasons import Reason
-
-_LINK = "120000"
 
 
 class PrDiff(HistoryRecipe):
@@ -43,36 +41,31 @@ class PrDiff(HistoryRecipe):
     max_files = 5
     max_lines = 300
 
-    def leads(self, mine: Mine) -> list[Lead]:
-        return leads_of(mine.pulls())
+    def leads(self, repo: Repo) -> list[Lead]:
+        return leads_of(repo.pulls())
 
-    def sources(self, mine: Mine, change: Change) -> list[str]:
+    def sources(self, repo: Repo, change: Change) -> list[str]:
         return [path for path in change.paths if paths.is_graded(path)]
 
-    def objection(self, mine: Mine, change: Change) -> Reason | None:
+    def objection(self, repo: Repo, change: Change) -> Reason | None:
         return None if any(map(paths.is_source, change.paths)) else Reason.NO_SOURCE_CHANGE
 
     @contextlib.asynccontextmanager
     async def working(
-        self, mine: Mine, context: Context, changes: Sequence[Change]
+        self, repo: Repo, context: Context, changes: Sequence[Change]
     ) -> AsyncIterator[Attempt]:
-        tasks = DiffTasks(mine.history, context)
+        tasks = DiffTasks(repo.history, context)
         yield lambda lead, change: asyncio.to_thread(
-            self._propose, mine, context, tasks, lead, change
+            self._propose, repo, context, tasks, lead, change
         )
 
     def _propose(
-        self, mine: Mine, context: Context, tasks: DiffTasks, lead: Lead, change: Change
+        self, repo: Repo, context: Context, tasks: DiffTasks, lead: Lead, change: Change
     ) -> Result:
-        before, after = mine.history.tree(change.base), mine.history.tree(change.head)
-        for path in self.sources(mine, change):
-            if (
-                len({len(find_secrets(path, mine.data(side, path))) for side in (before, after)})
-                > 1
-            ):
-                return Reason.COMMITTED_SECRET
-        before, after = mine.cleaned(before), mine.cleaned(after)
-        files = [FileChange(p, mine.data(before, p), mine.data(after, p)) for p in change.paths]
+        if repo.touches_secret(change, self.sources(repo, change)):
+            return Reason.COMMITTED_SECRET
+        before, after = repo.tree(change.base), repo.tree(change.head)
+        files = [FileChange(p, repo.data(before, p), repo.data(after, p)) for p in change.paths]
         files = [file for file in files if _can_be_typed(file, before, after)]
         graded = [file for file in files if paths.is_graded(file.path)]
         edits = read_edits({file.path: (file.before, file.after) for file in graded})
@@ -81,23 +74,23 @@ class PrDiff(HistoryRecipe):
         fix = [code_alone(file) for file in graded if file.path in edits]
 
         material = instruction.Material(
-            project=mine.history.name,
+            project=repo.history.name,
             workspace=tasks.workspace,
             change=change,
             sources=fix,
             tests=[file for file in files if paths.is_test(file.path)],
             docs=[file for file in files if is_documentation(file.path)],
-            known=functools.cache(functools.partial(_is_in, mine, before)),
+            known=repo.finder(before),
         )
         text = instruction.write_instruction(material, random.Random(f"{context.seed}:{lead.key}"))
         if isinstance(text, Reason):
             return text
         solved = {path: blob for path, blob in before.items() if path not in edits} | {
-            file.path: mine.history.store(file.after, after[file.path].mode)
+            file.path: repo.history.store(file.after, after[file.path].mode)
             for file in fix
             if file.path in after
         }
-        provenance = self.provenance(mine, context, lead, change, "", _language(fix))
+        provenance = self.provenance(repo, context, lead, change, "", _language(fix))
         draft = tasks.draft(change.base, before, solved, text, provenance)
         if context.caller is None:
             return Proposal(draft, (_once(edits),))
@@ -106,13 +99,8 @@ class PrDiff(HistoryRecipe):
 
 
 def _can_be_typed(file: FileChange, *trees: Tree) -> bool:
-    is_link = any(tree[file.path].mode == _LINK for tree in trees if file.path in tree)
+    is_link = any(tree[file.path].mode == LINK for tree in trees if file.path in tree)
     return not is_link and is_text(file.before) and is_text(file.after)
-
-
-def _is_in(mine: Mine, tree: Tree, text: str) -> bool:
-    data = text.encode(errors="replace")
-    return any(data in mine.read(blob) for blob in tree.values())
 
 
 def _language(fix: Sequence[FileChange]) -> str:
@@ -133,6 +121,4 @@ def _once(edits: dict[str, Edit]) -> Quota:
 
 async def _reworded(draft: Draft, material: instruction.Material, plain: str, tab: Tab) -> Draft:
     text = await instruction.reword(tab, material, plain, random.Random(tab.key))
-    details = {**draft.provenance.details, "report": "model" if text else "template"}
-    provenance = draft.provenance.model_copy(update={"details": details})
-    return with_instruction(replace(draft, provenance=provenance), text or plain)
+    return with_instruction(noting(draft, report="model" if text else "template"), text or plain)

@@ -2,7 +2,7 @@
 
 import re
 
-from boatyard.recipes.history.mine import Mine
+from boatyard.recipes.history.repo import Repo
 from boatyard.recipes.history.runtime import CommitRuntime
 from boatyard.recipes.history.split import Split
 from boatyard.sources.history.change import Change
@@ -20,8 +20,8 @@ class R2eGym(CommitRuntime):
     max_files = 5
     max_lines = 200
 
-    def divide(self, mine: Mine, change: Change) -> Split | Reason:
-        parts = super().divide(mine, change)
+    def divide(self, repo: Repo, change: Change) -> Split | Reason:
+        parts = super().divide(repo, change)
         return parts if isinstance(parts, Reason) or _is_focused(parts) else Reason.WRONG_SHAPE
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import JsonValue
 
 from boatyard.recipes.contract import Candidate, Context, Drop, Listed, Proposal, Settings, Work
-from boatyard.recipes.history.mine import Mine
+from boatyard.recipes.history.repo import Repo
 from boatyard.recipes.history.selection import is_aside, objection_to_message
 from boatyard.recipes.parts.built_project import PROJECT_FLAGS
 from boatyard.sandbox.scratch import scratch_folder
@@ -69,49 +69,49 @@ class HistoryRecipe(ABC):
         return f"boatyard generate owner/name --recipe {self.name}{model} --limit 20 --out tasks"
 
     @abstractmethod
-    def leads(self, mine: Mine) -> list[Lead]:
+    def leads(self, repo: Repo) -> list[Lead]:
         """Newest first."""
 
     @abstractmethod
-    def objection(self, mine: Mine, change: Change) -> Reason | None:
+    def objection(self, repo: Repo, change: Change) -> Reason | None:
         """Called for every change of a long history, so it reads no file."""
 
     @abstractmethod
     def working(
-        self, mine: Mine, context: Context, changes: Sequence[Change]
+        self, repo: Repo, context: Context, changes: Sequence[Change]
     ) -> AbstractAsyncContextManager[Attempt]:
         """`changes` are those with no objection. The attempt gets each with its full text."""
 
-    def sources(self, mine: Mine, change: Change) -> list[str]:
-        return mine.having("source", change.paths)
+    def sources(self, repo: Repo, change: Change) -> list[str]:
+        return repo.having("source", change.paths)
 
     @contextlib.asynccontextmanager
     async def open(self, context: Context) -> AsyncIterator[Work]:
         context.stage("Reading the history")
         # Nothing else is running yet, and a fetch on another thread could not be interrupted.
         into, pin = context.scratch / "history", context.memory.get("pin")
-        with contextlib.closing(Mine(context.source, context.settings, into, pin)) as mine:
-            context.memory["pin"] = mine.history.tip
-            async with self._work(mine, context) as work:
+        with contextlib.closing(Repo(context.source, context.settings, into, pin)) as repo:
+            context.memory["pin"] = repo.history.tip
+            async with self._work(repo, context) as work:
                 yield work
 
     @contextlib.asynccontextmanager
-    async def _work(self, mine: Mine, context: Context) -> AsyncIterator[Work]:
-        leads = self._filtered(mine)
+    async def _work(self, repo: Repo, context: Context) -> AsyncIterator[Work]:
+        leads = self._filtered(repo)
         if context.seed:
             random.Random(context.seed).shuffle(leads)
         changes = [lead.change for lead in leads if lead.change and not lead.reason]
-        async with self.working(mine, context, changes) as attempt:
+        async with self.working(repo, context, changes) as attempt:
             yield Work(
-                source=mine.history.source,
+                source=repo.history.source,
                 candidates=(
                     Candidate(
-                        lead.key, functools.partial(self._attempt, mine, context, attempt, lead)
+                        lead.key, functools.partial(self._attempt, repo, context, attempt, lead)
                     )
                     for lead in leads
                 ),
                 total=len(leads),
-                notes=mine.notes,
+                notes=repo.notes,
                 # A forge may list more on a resume, so verdicts go by key. A build that failed
                 # may have met an outage, so a resume tries it again.
                 is_outdated=lambda key: _unbuilt(key) in context.memory,
@@ -120,9 +120,9 @@ class HistoryRecipe(ABC):
     def preview(self, source: str, settings: Settings) -> list[Listed]:
         with (
             scratch_folder() as scratch,
-            contextlib.closing(Mine(source, settings, scratch / "history")) as mine,
+            contextlib.closing(Repo(source, settings, scratch / "history")) as repo,
         ):
-            leads = self._filtered(mine)
+            leads = self._filtered(repo)
         return [
             Listed(
                 lead.key,
@@ -133,11 +133,11 @@ class HistoryRecipe(ABC):
         ]
 
     def provenance(
-        self, mine: Mine, context: Context, lead: Lead, change: Change, licence: str, language: str
+        self, repo: Repo, context: Context, lead: Lead, change: Change, licence: str, language: str
     ) -> Provenance:
         return Provenance(
             recipe=self.name,
-            source=mine.history.source,
+            source=repo.history.source,
             revision=change.head,
             licence=licence,
             seed=context.seed,
@@ -149,34 +149,34 @@ class HistoryRecipe(ABC):
                 "base": change.base,
                 "date": change.date.date().isoformat(),
                 **({} if change.number is None else {"pull_request": change.number}),
-                **({"subdir": mine.history.subdir} if mine.history.subdir else {}),
+                **({"subdir": repo.history.subdir} if repo.history.subdir else {}),
                 **lead.details,
             },
         )
 
-    def _filtered(self, mine: Mine) -> list[Lead]:
-        excluded = {name.lower() for name in mine.settings.exclude_authors}
+    def _filtered(self, repo: Repo) -> list[Lead]:
+        excluded = {name.lower() for name in repo.settings.exclude_authors}
 
         def objection(change: Change) -> Reason | None:
             if not change.base:
                 return Reason.MISSING_COMMIT
             if excluded & {change.author.lower(), change.email.lower()}:
                 return Reason.NOT_SELECTED
-            if reason := self.objection(mine, change) or objection_to_message(change):
+            if reason := self.objection(repo, change) or objection_to_message(change):
                 return reason
             files = sum(not is_aside(path) for path in change.paths)
-            is_large = files > (mine.settings.max_files or self.max_files)
+            is_large = files > (repo.settings.max_files or self.max_files)
             return Reason.CHANGE_TOO_LARGE if is_large else None
 
         return [
             replace(lead, reason=objection(lead.change)) if lead.change else lead
-            for lead in self.leads(mine)
+            for lead in self.leads(repo)
         ]
 
-    async def _attempt(self, mine: Mine, context: Context, attempt: Attempt, lead: Lead) -> Result:
+    async def _attempt(self, repo: Repo, context: Context, attempt: Attempt, lead: Lead) -> Result:
         if lead.reason or not lead.change:
             return lead.reason or Reason.MISSING_COMMIT
-        change = await asyncio.to_thread(self._read, mine, lead.change)
+        change = await asyncio.to_thread(self._read, repo, lead.change)
         result = change if isinstance(change, Reason) else await attempt(lead, change)
         context.memory.pop(_unbuilt(lead.key), None)
         if isinstance(result, Drop) and result.reason == Reason.NO_ENVIRONMENT:
@@ -184,14 +184,14 @@ class HistoryRecipe(ABC):
         # Few get this far, so the manifest can list each.
         return Drop(result, is_skip=True) if isinstance(result, Reason) else result
 
-    def _read(self, mine: Mine, change: Change) -> Change | Reason:
-        if reason := mine.history.obstacle(change):
+    def _read(self, repo: Repo, change: Change) -> Change | Reason:
+        if reason := repo.history.obstacle(change):
             return reason
-        lines = mine.history.lines(change, self.sources(mine, change))
-        if lines > (mine.settings.max_lines or self.max_lines):
+        lines = repo.history.lines(change, self.sources(repo, change))
+        if lines > (repo.settings.max_lines or self.max_lines):
             return Reason.CHANGE_TOO_LARGE
-        change = mine.described(change)
-        if mine.settings.require_issue and not change.issues:
+        change = repo.described(change)
+        if repo.settings.require_issue and not change.issues:
             return Reason.NOT_SELECTED
         return objection_to_message(change) or change
 

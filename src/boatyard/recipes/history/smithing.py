@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from boatyard.author import Job, Tab, render
 from boatyard.recipes.contract import Drop, Proposal
 from boatyard.recipes.history.eras import Anchor
+from boatyard.recipes.history.making import Maker
 from boatyard.recipes.history.mending import PROMPTS, read_install
 from boatyard.recipes.history.recipe import Lead
 from boatyard.recipes.history.selection import is_aside
 from boatyard.recipes.history.split import Split, split
 from boatyard.recipes.history.states import Missed
-from boatyard.recipes.history.yard import Yard
 from boatyard.recipes.parts.supervision import Supervisor
 from boatyard.recipes.parts.unsound import Unsound
 from boatyard.sources.history.change import Change
@@ -45,37 +45,37 @@ _REQUIREMENTS = TypeAdapter(list[Requirement])
 
 
 class Smith:
-    def __init__(self, yard: Yard, lead: Lead, change: Change) -> None:
-        self._yard, self._mine, self._lead, self._change = yard, yard.mine, lead, change
-        self._supervisor = Supervisor(yard.context, self._assemble)
+    def __init__(self, maker: Maker, lead: Lead, change: Change) -> None:
+        self._maker, self._repo, self._lead, self._change = maker, maker.repo, lead, change
+        self._supervisor = Supervisor(maker.context, self._assemble)
 
     async def write(self, tab: Tab) -> Proposal | Drop:
-        with tempfile.TemporaryDirectory(dir=self._yard.context.scratch) as scratch:
+        with tempfile.TemporaryDirectory(dir=self._maker.context.scratch) as scratch:
             job = await asyncio.to_thread(self._job, Path(scratch))
             return await self._supervisor.run(tab, job)
 
     def _job(self, folder: Path) -> Job:
-        mine, change, context = self._mine, self._change, self._yard.context
-        self._before, self._after = mine.tree(change.base), mine.tree(change.head)
-        project = mine.history.snapshot(change.base, folder / "project", self._before)
-        (folder / "change.patch").write_bytes(mine.history.patch(self._before, self._after))
+        repo, change, context = self._repo, self._change, self._maker.context
+        self._before, self._after = repo.tree(change.base), repo.tree(change.head)
+        project = repo.history.snapshot(change.base, folder / "project", self._before)
+        (folder / "change.patch").write_bytes(repo.history.patch(self._before, self._after))
         (folder / "draft/change").mkdir(parents=True)
         self._editable = {
             path
             for path in change.paths
             if path in self._after
             and self._after[path].mode in _MODES.values()
-            and not (mine.toolchain.role(path) == "other" and is_aside(path))
+            and not (repo.toolchain.role(path) == "other" and is_aside(path))
         }
         for path in self._editable:
             (file := folder / "draft/change" / path).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(mine.data(self._after, path))
+            file.write_bytes(repo.data(self._after, path))
             file.chmod(int(self._after[path].mode[-3:], 8))
         brief = render(
             PROMPTS / "smith.md.j2",
             change=change,
             day=change.date.date(),
-            language=mine.toolchain.language,
+            language=repo.toolchain.language,
             hardened=context.profile != "controls",
         )
         return Job(
@@ -88,12 +88,14 @@ class Smith:
         )
 
     async def _assemble(self, folder: Path) -> Draft:
-        yard, change = self._yard, self._change
+        maker, change = self._maker, self._change
         text, requirements, parts = await asyncio.to_thread(self._read, folder)
         if install := read_install(folder):
-            proof = await yard.prove_in(parts, Anchor(change.head, change.date.date(), ""), install)
+            proof = await maker.prove_in(
+                parts, Anchor(change.head, change.date.date(), ""), install
+            )
         else:
-            proof = await yard.prove(parts, change, may_mend=False)
+            proof = await maker.prove(parts, change, may_mend=False)
         if isinstance(proof, Missed):
             raise Unsound(f"{proof.reason}:\n{proof.evidence}", reason=proof.reason)
         graded = proof.caught.graded
@@ -102,7 +104,7 @@ class Smith:
                 gaps.append(f"With the change:\n{proof.caught.complaints}")
             raise Unsound(*gaps)
 
-        draft = yard.draft(self._lead, change, proof, text)
+        draft = maker.draft(self._lead, change, proof, text)
         mapping = _REQUIREMENTS.dump_json(requirements, indent=1) + b"\n"
         return replace(draft, files={**draft.files, "tests/requirements.json": mapping})
 
@@ -124,8 +126,8 @@ class Smith:
             inner = file.relative_to(folder).parts
             if inner[0] == "change" and file.is_file() and not {".git", "__pycache__"} & {*inner}:
                 mode = _MODES[bool(file.stat().st_mode & 0o100)]
-                after["/".join(inner[1:])] = self._mine.history.store(file.read_bytes(), mode)
-        parts = split(self._mine, self._before, self._mine.cleaned(after))
+                after["/".join(inner[1:])] = self._repo.history.store(file.read_bytes(), mode)
+        parts = split(self._repo, self._before, self._repo.cleaned(after))
         if not parts.sources or not parts.tests or not parts.files:
             raise Unsound("/draft/change must change both source and a file of tests.")
         return text, requirements, parts

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from boatyard.recipes.history.mine import Mine
+from boatyard.recipes.history.repo import Repo
 from boatyard.recipes.history.selection import is_aside, is_documentation
 from boatyard.recipes.parts.suite_task import Patches
 from boatyard.sources.history.change import Blob, Tree
+from boatyard.sources.history.trees import LINK
 from boatyard.task.patch import FileChange
 
-_LINK = "120000"
 _MAX_NEARBY = 2
 _CHANCE = re.compile(
     rb"[rR]and(om|\b)|uuid4|secrets\.|getpid|\btime\b|\b[nN]ow\(|sleep|Timeout|[tT]hread|socket"
@@ -40,27 +40,27 @@ class Split:
     tests: tuple[FileChange, ...]
     docs: tuple[FileChange, ...]
 
-    def patches(self, mine: Mine, image: Tree) -> Patches:
-        patch = mine.history.patch
+    def patches(self, repo: Repo, image: Tree) -> Patches:
+        patch = repo.history.patch
         paths = {*self.start, *self.solved, *self.tested}
         return Patches(
             start=patch(image, self.start),
             fix=patch(self.start, self.solved),
             hidden=patch(self.start, self.tested),
-            protected=_protected(paths, set(mine.having("test", list(paths)))),
+            protected=_protected(paths, set(repo.having("test", list(paths)))),
             inline=self.inline,
         )
 
 
-def split(mine: Mine, before: Tree, after: Tree) -> Split:
+def split(repo: Repo, before: Tree, after: Tree) -> Split:
     """Settings go to the start, since the grader takes none from the work. Docs go nowhere."""
     settings: dict[str, Blob | None] = {}
     solution: dict[str, Blob | None] = {}
     hidden: dict[str, Blob | None] = {}
     inline, sources, tests, docs = {}, [], [], []
     for path in sorted(p for p in {*before, *after} if before.get(p) != after.get(p)):
-        role, blob = mine.toolchain.role(path), after.get(path)
-        edit = FileChange(path, mine.data(before, path), mine.data(after, path))
+        role, blob = repo.toolchain.role(path), after.get(path)
+        edit = FileChange(path, repo.data(before, path), repo.data(after, path))
         if role == "setting":
             settings[path] = blob
         elif role == "test":
@@ -68,14 +68,14 @@ def split(mine: Mine, before: Tree, after: Tree) -> Split:
             tests.append(edit)
         elif role == "other" and is_aside(path):
             docs += [edit] * is_documentation(path)
-        elif role == "other" or blob is None or blob.mode == _LINK:
+        elif role == "other" or blob is None or blob.mode == LINK:
             solution[path] = blob
             sources.append(edit)
         else:
-            old_code, old_tests = mine.toolchain.inline_tests(path, edit.before)
-            code, inside = mine.toolchain.inline_tests(path, edit.after)
+            old_code, old_tests = repo.toolchain.inline_tests(path, edit.before)
+            code, inside = repo.toolchain.inline_tests(path, edit.after)
             if inside or old_tests:
-                blob = mine.history.store(_keeping_tests(edit, old_code, code), blob.mode)
+                blob = repo.history.store(_keeping_tests(edit, old_code, code), blob.mode)
                 if path in before:  # A solver need not put new code in a file of the same name.
                     inline[path] = inside
                     tests.append(FileChange(path, old_tests.encode(), inside.encode()))
@@ -84,9 +84,9 @@ def split(mine: Mine, before: Tree, after: Tree) -> Split:
                 sources.append(FileChange(path, old_code, code))
     start = _with(before, settings)
     changed = [edit.path for edit in tests]
-    files = mine.toolchain.test_files(changed, after) if changed else ()
-    nearby = _nearby(mine, after, files)
-    texts = [mine.data(after, path) for path in (*files, *nearby, *changed)]
+    files = repo.toolchain.test_files(changed, after) if changed else ()
+    nearby = _nearby(repo, after, files)
+    texts = [repo.data(after, path) for path in (*files, *nearby, *changed)]
     texts += [line for edit in sources for line in _added(edit)]
     return Split(
         *(start, _with(start, solution), _with(start, hidden)),
@@ -100,12 +100,12 @@ def split(mine: Mine, before: Tree, after: Tree) -> Split:
     )
 
 
-def _nearby(mine: Mine, tree: Tree, files: Sequence[str]) -> tuple[str, ...]:
+def _nearby(repo: Repo, tree: Tree, files: Sequence[str]) -> tuple[str, ...]:
     """The largest test files in the same folders."""
     folders = set(map(posixpath.dirname, files))
-    beside = mine.having("test", [path for path in tree if posixpath.dirname(path) in folders])
-    runnable = set(mine.toolchain.test_files(beside, tree)).intersection(beside).difference(files)
-    largest = sorted(runnable, key=lambda path: (-len(mine.data(tree, path)), path))
+    beside = repo.having("test", [path for path in tree if posixpath.dirname(path) in folders])
+    runnable = set(repo.toolchain.test_files(beside, tree)).intersection(beside).difference(files)
+    largest = sorted(runnable, key=lambda path: (-len(repo.data(tree, path)), path))
     return tuple(largest[:_MAX_NEARBY])
 
 

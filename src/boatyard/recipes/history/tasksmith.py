@@ -1,10 +1,10 @@
 """An agent makes a task of a pull request, also where that has no tests or says too little."""
 
+from boatyard.recipes.history.making import Maker
 from boatyard.recipes.history.recipe import Lead, Result
 from boatyard.recipes.history.runtime import PrRuntime
 from boatyard.recipes.history.smithing import Smith
 from boatyard.recipes.history.split import Split
-from boatyard.recipes.history.yard import Yard
 from boatyard.sources.history.change import Change
 
 
@@ -18,6 +18,6 @@ class Tasksmith(PrRuntime):
     default_profile = "reviewed"
     max_files = 40
 
-    async def attempt(self, yard: Yard, lead: Lead, change: Change, parts: Split) -> Result:
-        assert yard.context.caller
-        return await Smith(yard, lead, change).write(yard.context.caller.tab(lead.key))
+    async def attempt(self, maker: Maker, lead: Lead, change: Change, parts: Split) -> Result:
+        assert maker.context.caller
+        return await Smith(maker, lead, change).write(maker.context.caller.tab(lead.key))

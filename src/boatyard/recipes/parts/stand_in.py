@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harbor.models.trial.config import AgentConfig
-from pydantic import JsonValue
 
 from boatyard.quality.trial import Outcome, run_trial
 from boatyard.recipes.contract import Context
+from boatyard.recipes.parts.details import noting
 from boatyard.recipes.parts.unsound import Unsound
 from boatyard.task.draft import Draft
 from boatyard.task.reasons import Reason
@@ -27,11 +27,6 @@ def written(context: Context, draft: Draft) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
         draft.write(task := Path(folder, "task"), SharedFiles(Path(folder, "shared")))
         yield task
-
-
-def noting(draft: Draft, **details: JsonValue) -> Draft:
-    update = {"details": {**draft.provenance.details, **details}}
-    return dataclasses.replace(draft, provenance=draft.provenance.model_copy(update=update))
 
 
 async def run_solution(context: Context, task: Path, of: Path) -> Outcome:

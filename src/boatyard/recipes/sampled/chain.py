@@ -4,23 +4,27 @@ Each is written in a conversation of its own, so the environment is held to test
 did not write, and cannot edit.
 """
 
+import contextlib
 import dataclasses
 import functools
 import json
 import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from boatyard.author import Tab, render
-from boatyard.recipes.contract import Candidate, Context, Drop, Proposal, Work
+from boatyard.recipes.contract import Candidate, Context, Drop, Listed, Proposal, Settings, Work
 from boatyard.recipes.parts.built_draft import open_draft
 from boatyard.recipes.parts.terminal.assembly import slug
 from boatyard.recipes.parts.terminal.submission import Submission
-from boatyard.recipes.parts.terminal.workshop import Workshop
+from boatyard.recipes.parts.terminal.workshop import TERMINAL_FLAGS, Workshop
 from boatyard.recipes.parts.terminal.writing import Commission, write_task
 from boatyard.recipes.parts.unsound import Unsound
 from boatyard.recipes.sampled.draws import Draw, Sampler
 from boatyard.recipes.sampled.inspection import require_initial_state, require_program
 from boatyard.recipes.sampled.records import FORM, Design, FinalTests, InitialTests
+from boatyard.recipes.sampled.taxonomy import BUILT_IN
 from boatyard.task.draft import Draft, Provenance
 
 _PROMPTS = Path(__file__).with_name("prompts")
@@ -29,7 +33,25 @@ _MOST_OBJECTIONS = 2
 _LONGEST_OBJECTION = 4000
 
 
-async def drawn_work(context: Context, sampler: Sampler) -> Work:
+class Sampled(ABC):
+    source = "taxonomy file"
+    default_source = BUILT_IN
+    needs_model = True
+    default_profile = "hardened"
+    flags = TERMINAL_FLAGS
+
+    @abstractmethod
+    def sampler(self, source: str, settings: Settings) -> Sampler: ...
+
+    def preview(self, source: str, settings: Settings) -> list[Listed]:
+        return self.sampler(source, settings).listing()
+
+    @contextlib.asynccontextmanager
+    async def open(self, context: Context) -> AsyncIterator[Work]:
+        yield await _work(context, self.sampler(context.source, context.settings))
+
+
+async def _work(context: Context, sampler: Sampler) -> Work:
     workshop = Workshop.of(context)
     source = f"taxonomy:{Path(sampler.source).name}"
 

@@ -1,19 +1,16 @@
 """After TMax: a domain, 3 to 5 of its skills, a language, and now and then a real program."""
 
-import contextlib
 import random
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from boatyard.author import render
-from boatyard.recipes.contract import Context, Listed, Settings, Work
-from boatyard.recipes.parts.terminal.workshop import TERMINAL_FLAGS
-from boatyard.recipes.sampled.chain import drawn_work
+from boatyard.recipes.contract import Settings
+from boatyard.recipes.sampled.chain import Sampled
 from boatyard.recipes.sampled.draws import Draw, DrawOptions, Program, Sampler
-from boatyard.recipes.sampled.taxonomy import BUILT_IN, Part, Taxonomy, Text, Texts, chosen
+from boatyard.recipes.sampled.taxonomy import Part, Taxonomy, Text, Texts, chosen
 
 FEWEST_SKILLS, MOST_SKILLS = 3, 5
 _NAME = "tmax"
@@ -40,50 +37,37 @@ class TmaxOptions(DrawOptions, frozen=True):
     )
 
 
-class Tmax:
+class Tmax(Sampled):
     """Terminal tasks that combine 3 to 5 skills of a drawn domain in a drawn language, 35% of
     them around a real program that the solution is seen to run. A model writes the task and its
     tests first, and then an environment that must pass the tests of its starting state.
     """
 
-    source = "taxonomy file"
-    default_source = BUILT_IN
-    needs_model = True
-    default_profile = "hardened"
     options = TmaxOptions
-    flags = TERMINAL_FLAGS
     example = f"boatyard generate --recipe {_NAME} --out tasks --limit 5 --model MODEL"
 
-    def preview(self, source: str, settings: Settings) -> list[Listed]:
-        return sampler(source, settings).listing()
+    def sampler(self, source: str, settings: Settings) -> Sampler:
+        options, taxonomy = TmaxOptions.read(settings.options), Domains.read(source, _NAME)
+        domains = chosen("domains", options.domains, taxonomy.domains)
+        languages = chosen("languages", options.languages, taxonomy.languages)
 
-    @contextlib.asynccontextmanager
-    async def open(self, context: Context) -> AsyncIterator[Work]:
-        yield await drawn_work(context, sampler(context.source, context.settings))
+        def draw(rng: random.Random) -> Draw:
+            name, domain = rng.choice([*domains.items()])
+            count = rng.randint(FEWEST_SKILLS, min(MOST_SKILLS, len(domain.skills)))
+            skills = rng.sample(sorted(domain.skills), count)
+            [language] = rng.choices([*languages], [*languages.values()])
+            axes = {
+                "domain": name,
+                "skills": "; ".join(skills),
+                "language": language,
+                "complexity": rng.choice(sorted(taxonomy.complexities)),
+                "scenario": rng.choice(sorted(domain.scenarios)),
+            }
+            program = None
+            if domain.programs and rng.random() < options.program_share:
+                program = rng.choice(sorted(domain.programs, key=lambda each: each.command))
+                axes["program"] = program.command
+            values = {**axes, "skills": skills, "program": program}
+            return Draw(axes, render(_WISH, taxonomy=taxonomy, **values), language, program)
 
-
-def sampler(source: str, settings: Settings) -> Sampler:
-    options, taxonomy = TmaxOptions.read(settings.options), Domains.read(source, _NAME)
-    domains = chosen("domains", options.domains, taxonomy.domains)
-    languages = chosen("languages", options.languages, taxonomy.languages)
-
-    def draw(rng: random.Random) -> Draw:
-        name, domain = rng.choice([*domains.items()])
-        count = rng.randint(FEWEST_SKILLS, min(MOST_SKILLS, len(domain.skills)))
-        skills = rng.sample(sorted(domain.skills), count)
-        [language] = rng.choices([*languages], [*languages.values()])
-        axes = {
-            "domain": name,
-            "skills": "; ".join(skills),
-            "language": language,
-            "complexity": rng.choice(sorted(taxonomy.complexities)),
-            "scenario": rng.choice(sorted(domain.scenarios)),
-        }
-        program = None
-        if domain.programs and rng.random() < options.program_share:
-            program = rng.choice(sorted(domain.programs, key=lambda each: each.command))
-            axes["program"] = program.command
-        values = {**axes, "skills": skills, "program": program}
-        return Draw(axes, render(_WISH, taxonomy=taxonomy, **values), language, program)
-
-    return Sampler(_NAME, source, taxonomy.licence, options.count, draw)
+        return Sampler(_NAME, source, taxonomy.licence, options.count, draw)

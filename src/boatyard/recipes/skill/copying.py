@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boatyard.quality.static.checks import check_task
+from boatyard.recipes.parts.details import noting
 from boatyard.recipes.parts.terminal.assembly import slug
 from boatyard.sources.skills import PROPRIETARY, Skill
 from boatyard.task.draft import Draft
@@ -40,12 +41,10 @@ def copy_skill(skill: Skill, scratch: Path) -> SkillCopy:
 
 def with_skill(draft: Draft, skill: Skill, copy: SkillCopy) -> Draft:
     place = f"left out: {copy.withheld}" if copy.withheld else f"skill/{copy.folder.name}"
-    details = {**draft.provenance.details, "skill_copy": place}
     return replace(
-        draft,
+        noting(draft, skill_copy=place),
         # Commands that look for tasks pass over hidden folders, such as .claude/skills.
         folder="" if skill.path == "." else re.sub(r"(?<![^/])\.", "_", skill.path),
         files={**draft.files, **copy.files},
         programs=frozenset(n for n, path in copy.files.items() if path.stat().st_mode & 0o100),
-        provenance=draft.provenance.model_copy(update={"details": details}),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from boatyard.sources import git
+from boatyard.sources.repository import FORGE_NAME
 
 _PULL = re.compile(
     r"(https?://[^/\s]+(?:/[^/\s?#]+){2,}?(?=(?:/-)?/merge_requests/)"
@@ -75,7 +76,7 @@ def project_address(remote: str) -> Address | None:
     path = Path(os.path.expanduser(remote.removeprefix("file://")))  # noqa: PTH111
     if remote and os.path.isdir(path):  # noqa: PTH112
         remote = git.run(path, "remote", "get-url", "origin").stdout
-    elif re.fullmatch(r"[A-Za-z0-9][\w-]*/[\w.-]+", remote) and not path.parent.exists():
+    elif FORGE_NAME.fullmatch(remote) and not path.parent.exists():
         remote = f"https://github.com/{remote}"
     address = parse_address(remote)
     return address if address and _PROJECT.fullmatch(address.path) else None

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from boatyard.recipes.swe_smith.by_syntax.project import Project, Run
-from boatyard.recipes.swe_smith.by_syntax.survey import Survey
+from boatyard.recipes.swe_smith.by_syntax.survey import LONGEST_RUN, Survey
 from boatyard.task.reasons import Reason
 
 _FIRST_PROCESSES = 3
 _ENOUGH = 0.9
 _SLACK_SECONDS = 3
 _SLOWER = 3
-_LONGEST_RUN = 3600
 
 
 class Screen:
@@ -60,7 +59,7 @@ class Screen:
             return run
         # A new last line makes a compiler do the work that it did for the edit.
         touched = {path: project.read(path) + b"\n" for path in edited}
-        usual = await project.run(touched, files, _LONGEST_RUN, tests=self._survey.tests_in(files))
+        usual = await project.run(touched, files, LONGEST_RUN, tests=self._survey.tests_in(files))
         if 2 * usual.seconds < seconds:
             return run
         self._usual[key] = usual.seconds

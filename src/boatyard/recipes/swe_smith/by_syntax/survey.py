@@ -16,7 +16,7 @@ from boatyard.toolchains.syntax.counters import with_counters, with_labels
 from boatyard.toolchains.syntax.grammar import GO, RUST, grammar_of
 from boatyard.toolchains.syntax.nodes import read
 
-_LONGEST_RUN = 3600
+LONGEST_RUN = 3600
 _CHANCE = re.compile(rb"\brand\b|[rR]andom|\bNow\(|\bnow\(|\bgo func|thread::|setTimeout")
 _CHANCE_REPEATS = 5
 _CHOOSE_TESTS = (
@@ -64,19 +64,17 @@ class Survey(BaseModel, frozen=True):
 
 async def take_survey(project: Project) -> Survey:
     """The run with counters is also every test's second chance to fail."""
-    first = await project.run({}, None, _LONGEST_RUN)
+    first = await project.run({}, None, LONGEST_RUN)
     _require_tests(first)
     files = sorted(filter(project.is_own, set(map(file_of, first.seen.passed))))
     edited, counters = _instrumented(project, files)
-    counted = await project.run(
-        edited, files, min(60 + 20 * first.seconds, _LONGEST_RUN), logs=True
-    )
+    counted = await project.run(edited, files, min(60 + 20 * first.seconds, LONGEST_RUN), logs=True)
 
     sound = {test for test in first.seen.passed if project.is_own(file_of(test))}
     upset = sorted(set(map(file_of, sound - counted.seen.passed)))
     chancy = [file for file in files if _CHANCE.search(project.read(file))]
     for again in filter(None, [upset, *[chancy] * _CHANCE_REPEATS]):
-        passed = (await project.run({}, again, _LONGEST_RUN)).seen.passed
+        passed = (await project.run({}, again, LONGEST_RUN)).seen.passed
         sound = {test for test in sound if test in passed or file_of(test) not in again}
 
     sizes = Counter(map(file_of, sound))

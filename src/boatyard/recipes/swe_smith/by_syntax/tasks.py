@@ -5,13 +5,14 @@ import random
 import re
 from collections.abc import Mapping
 
+from boatyard.graders.patch.runner import file_of
 from boatyard.recipes.contract import Context
 from boatyard.recipes.parts.suite_task import Graded, Patches, draft_task
 from boatyard.recipes.swe_smith.by_syntax.judging import Found
 from boatyard.recipes.swe_smith.by_syntax.project import Project
 from boatyard.recipes.swe_smith.by_syntax.screening import Screen
 from boatyard.recipes.swe_smith.by_syntax.survey import Survey
-from boatyard.recipes.swe_smith.by_syntax.units import Units, files_of
+from boatyard.recipes.swe_smith.by_syntax.units import Units
 from boatyard.recipes.swe_smith.instruction import write_instruction
 from boatyard.recipes.swe_smith.proposing import provenance_of
 from boatyard.task.draft import Draft
@@ -95,7 +96,7 @@ class Tasks:
         survey, (mutation,) = self._survey, found.bug.mutations
         if self._settings.regression == "all":
             return list(survey.processes)
-        files = set(files_of(found.broken))
+        files = set(map(file_of, found.broken))
         processes = {survey.processes[file] for file in files}
         most = len(processes) + _PROCESSES_PER_SECOND * self._settings.regression_seconds
         path = mutation.place.path

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from boatyard.graders.patch.runner import file_of
 from boatyard.recipes.swe_smith.by_syntax.project import Project
 from boatyard.recipes.swe_smith.by_syntax.survey import Survey
 from boatyard.toolchains.syntax.cases import Cutter, open_cutter
@@ -93,7 +92,3 @@ class Units:
 
     def _function(self, unit: Unit) -> TestFunction:
         return next(t for t in self.cutter(unit.file).tests if t.node.start_byte == unit.start)
-
-
-def files_of(tests: Iterable[str]) -> list[str]:
-    return sorted(set(map(file_of, tests)))

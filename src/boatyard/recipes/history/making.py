@@ -10,14 +10,15 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from boatyard.author import Tab
-from boatyard.recipes.contract import Context, Drop, Proposal, Quota
+from boatyard.recipes.contract import Context, Proposal, Quota
 from boatyard.recipes.history import instruction
 from boatyard.recipes.history.eras import Anchor, Era, Eras, find_anchors
 from boatyard.recipes.history.mending import Mender
-from boatyard.recipes.history.mine import Mine
 from boatyard.recipes.history.recipe import HistoryRecipe, Lead, Result
+from boatyard.recipes.history.repo import Repo
 from boatyard.recipes.history.split import Split
 from boatyard.recipes.history.states import Caught, Missed, compare
+from boatyard.recipes.parts.details import noting
 from boatyard.recipes.parts.suite_task import Patches, draft_task
 from boatyard.sources.history.change import Change
 from boatyard.task.draft import Draft
@@ -33,15 +34,15 @@ class Proof:
     caught: Caught
 
 
-class Yard:
+class Maker:
     """`changes` are those whose commits need an environment."""
 
     def __init__(
-        self, recipe: HistoryRecipe, mine: Mine, context: Context, changes: Sequence[Change]
+        self, recipe: HistoryRecipe, repo: Repo, context: Context, changes: Sequence[Change]
     ) -> None:
-        self.mine, self.context, self._recipe = mine, context, recipe
-        self.anchors, self.eras = find_anchors(mine, changes), Eras(mine, context)
-        self._mender = context.caller and Mender(mine, context, context.caller, self.eras)
+        self.repo, self.context, self._recipe = repo, context, recipe
+        self.anchors, self.eras = find_anchors(repo, changes), Eras(repo, context)
+        self._mender = context.caller and Mender(repo, context, context.caller, self.eras)
 
     async def prove(self, split: Split, change: Change, *, may_mend: bool = True) -> Proof | Missed:
         """In the change's shared image; failing that, in a more recent one, or a mended one."""
@@ -64,7 +65,7 @@ class Yard:
             era = await self.eras.at(anchor, install)
         except (ProjectError, SourceError) as error:
             return Missed(Reason.NO_ENVIRONMENT, str(error), blames_environment=True)
-        patches = await asyncio.to_thread(split.patches, self.mine, era.tree)
+        patches = await asyncio.to_thread(split.patches, self.repo, era.tree)
         try:
             caught = await compare(self.context, era, split, patches)
         except ProjectError as error:
@@ -85,13 +86,8 @@ class Yard:
 
     def material(self, change: Change, proof: Proof) -> instruction.Material:
         split, environment = proof.split, proof.era.environment
-
-        def known(text: str) -> bool:
-            data = text.encode(errors="replace")
-            return any(data in self.mine.read(blob) for blob in split.start.values())
-
         return instruction.Material(
-            project=self.mine.history.name,
+            project=self.repo.history.name,
             workspace=environment.workspace,
             change=change,
             sources=split.sources,
@@ -100,7 +96,7 @@ class Yard:
             failures=proof.caught.failures,
             command=environment.command,
             has_services=bool(self.context.settings.services),
-            known=functools.cache(known),
+            known=self.repo.finder(split.start),
         )
 
     def draft(self, lead: Lead, change: Change, proof: Proof, text: str) -> Draft:
@@ -112,8 +108,8 @@ class Yard:
             **({"environment_notes": [*era.environment.notes]} if era.environment.notes else {}),
         }
         provenance = self._recipe.provenance(
-            *(self.mine, self.context, replace(lead, details=details), change),
-            *(era.repository.licence, self.mine.toolchain.language),
+            *(self.repo, self.context, replace(lead, details=details), change),
+            *(era.repository.licence, self.repo.toolchain.language),
         )
         return draft_task(
             *(era.repository, era.environment, proof.patches, proof.caught.graded),
@@ -121,10 +117,6 @@ class Yard:
             description=f"Resolve an issue in {era.repository.name}.",
             provenance=provenance,
         )
-
-
-def dropped(missed: Missed) -> Drop:
-    return Drop(missed.reason, missed.evidence, is_skip=True)
 
 
 def _is_broken(missed: Missed) -> bool:
@@ -140,6 +132,5 @@ def _once(proof: Proof) -> Quota:
 
 async def _reworded(draft: Draft, material: instruction.Material, tab: Tab) -> Draft:
     text = await instruction.reword(tab, material, draft.instruction, random.Random(tab.key))
-    details = {**draft.provenance.details, "report": "model" if text else "template"}
-    provenance = draft.provenance.model_copy(update={"details": details})
-    return replace(draft, instruction=text or draft.instruction, provenance=provenance)
+    draft = noting(draft, report="model" if text else "template")
+    return replace(draft, instruction=text or draft.instruction)

@@ -1,7 +1,7 @@
 """A repository's history, opened for a run: its language, its forge, and trees fit for a task."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from boatyard.toolchains.registry import find_toolchain
 _KEPT_BLOBS = 20_000
 
 
-class Mine:
+class Repo:
     """Its methods block, and may be called from several threads. `notes` grow as it works."""
 
     def __init__(self, source: str, settings: Settings, into: Path, pin: str | None = None) -> None:
@@ -110,6 +110,22 @@ class Mine:
 
     def data(self, tree: Tree, path: str) -> bytes:
         return self.read(tree[path]) if path in tree else b""
+
+    def finder(self, tree: Tree) -> Callable[[str], bool]:
+        """Says whether a text is in any file of the tree."""
+
+        @functools.cache
+        def holds(text: str) -> bool:
+            data = text.encode(errors="replace")
+            return any(data in self.read(blob) for blob in tree.values())
+
+        return holds
+
+    def touches_secret(self, change: Change, paths: Sequence[str]) -> bool:
+        """Whether it adds one to these files or takes one out."""
+        sides = self.history.tree(change.base), self.history.tree(change.head)
+        counts = ({len(find_secrets(p, self.data(side, p))) for side in sides} for p in paths)
+        return any(len(each) > 1 for each in counts)
 
     def having(self, role: str, paths: Sequence[str]) -> list[str]:
         return [path for path in paths if self.toolchain.role(path) == role]

@@ -86,7 +86,7 @@ class Bed:
         await self._sandbox.upload_file(self._scratch / name, f"{_HOME}/{name}")
 
 
-class Ward:
+class SoundEnvironment:
     health: Health
 
     def __init__(self, project: Project, context: Context) -> None:
