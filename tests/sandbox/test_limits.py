@@ -6,7 +6,7 @@ import contextlib
 import pytest
 from harbor.models.trial.config import ResourceMode
 
-from boatyard.sandbox import Runtime, describe, environment
+from boatyard.sandbox import Runtime, describe, shortfalls
 from boatyard.sandbox.keeper import cgroups, storm
 from boatyard.sandbox.keeper.messages import Spec
 from boatyard.sandbox.probe import probe
@@ -165,8 +165,8 @@ def test_hogs_end_only_their_own_trials(tmp_path):
 
 
 def test_a_limit_that_is_not_held_is_said_once(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(environment, "limits_not_held", lambda *_: {"cpu": "no CPU limit"})
-    monkeypatch.setattr(environment, "_said", set())
+    monkeypatch.setattr(shortfalls, "limits_not_held", lambda *_: {"cpu": "no CPU limit"})
+    shortfalls.warn_once.cache_clear()
     for _ in range(2):
         with started(tmp_path, cpus=1) as box:
             assert "no CPU limit" in describe(box.environment)

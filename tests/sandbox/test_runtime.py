@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from boatyard.sandbox import Runtime, debian_sources, describe, obstacles
-from boatyard.task.errors import BuildError, SandboxError
+from boatyard.sandbox.package_index import configured_index
+from boatyard.task.errors import BuildError, SandboxError, SourceError
 from sandbox.driver import BASE, OFFLINE, PUBLIC, create, make_task, python, write
 
 
@@ -197,3 +198,16 @@ def test_the_hosts_debian_mirrors(tmp_path, monkeypatch, files, mirrors):
     monkeypatch.setattr(debian_sources, "_APT", write(tmp_path, files))
     monkeypatch.delenv("BOATYARD_DEBIAN_MIRROR", raising=False)
     assert debian_sources.host_mirrors() == mirrors
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"# d\xe9p\xf4t\n{text}", encoding="latin-1")
+    assert debian_sources.host_mirrors() == mirrors
+
+
+@pytest.mark.parametrize("text", ['[index]\nurl = "x"', "[[index]]\ndefault = true", "index = 1"])
+def test_an_index_of_the_wrong_shape_in_uvs_settings_is_named(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(write(tmp_path, {"uv/uv.toml": text})))
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(SourceError, match=r"uv\.toml"):
+        configured_index()

@@ -7,10 +7,8 @@ from harbor.environments.base import BaseEnvironment
 
 from boatyard.sandbox import store
 from boatyard.sandbox.build import building_over
-from boatyard.sandbox.container import Container
-from boatyard.sandbox.host_settings import HostSettings
 from boatyard.sandbox.keeper.layers import TRANSIENT
-from boatyard.sandbox.network import Network
+from boatyard.sandbox.running import Running
 from boatyard.sandbox.store import Image, Lease
 from boatyard.task.errors import BuildError
 
@@ -25,18 +23,16 @@ class Addition:
 
 
 async def added_layer(
-    image: Image,
-    addition: Addition,
-    install: Callable[[Container, Network, HostSettings], Awaitable[None]],
+    image: Image, addition: Addition, install: Callable[[Running], Awaitable[None]]
 ) -> Lease:
     """Made below the layers that are one task's alone. The caller holds `image` meanwhile."""
     shared = tuple(layer for layer in image.layers if not layer.startswith(TRANSIENT))
     name = store.layer_name(shared, addition.name, addition.key, dict(image.env), image.user)
 
     async def make() -> Lease:
-        async with building_over(shared, None, online=True) as (container, network, settings):
+        async with building_over(replace(image, layers=shared), None, online=True) as running:
             try:
-                await install(container, network, settings)
+                await install(running)
             except Exception as error:  # Harbor's agents raise errors of many types.
                 raise BuildError(
                     f"{addition.name} could not be installed.",
@@ -44,7 +40,7 @@ async def added_layer(
                     str(error)[-2000:],
                 ) from error
             made = replace(image, layers=(*shared, name), label=addition.name)
-            return await container.publish(made)
+            return await running.container.publish(made)
 
     return await store.obtain(name, make)
 

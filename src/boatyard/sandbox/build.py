@@ -11,13 +11,13 @@ from pathlib import Path
 
 from boatyard.sandbox import store
 from boatyard.sandbox.build_log import run_or_fail
-from boatyard.sandbox.container import Command, Container
+from boatyard.sandbox.container import Container
 from boatyard.sandbox.digests import digest
 from boatyard.sandbox.dockerfile import Plan, Stage, Step, expand
-from boatyard.sandbox.host_settings import HostSettings, host_settings
-from boatyard.sandbox.keeper.home import HOSTNAME
+from boatyard.sandbox.host_settings import NO_SETTINGS, host_settings
 from boatyard.sandbox.keeper.messages import SETTINGS_DIR, Spec
 from boatyard.sandbox.network import Network, own_addresses
+from boatyard.sandbox.running import Running
 from boatyard.sandbox.secrets.lent import NO_SECRETS, Secrets
 from boatyard.sandbox.store import Image, Lease
 from boatyard.task.errors import BuildError, SandboxError
@@ -47,14 +47,12 @@ def _inside(context: Path, source: str) -> Path:
 
 @contextlib.asynccontextmanager
 async def building_over(
-    layers: tuple[str, ...], lease: Lease | None, *, online: bool, secrets: Secrets = NO_SECRETS
-) -> AsyncIterator[tuple[Container, Network, HostSettings]]:
+    image: Image, lease: Lease | None, *, online: bool, secrets: Secrets = NO_SECRETS
+) -> AsyncIterator[Running]:
     """A container whose files can become a layer."""
-    settings = HostSettings({}, {}, ())
-    if online:
-        settings = await asyncio.to_thread(host_settings, secrets.servers)
+    settings = await asyncio.to_thread(host_settings, secrets.servers) if online else NO_SETTINGS
     spec = Spec(
-        layers,
+        image.layers,
         addresses=own_addresses(settings.endpoints),
         building=True,
         settings={**settings.files, **({"secrets.sh": secrets.script} if secrets else {})},
@@ -63,7 +61,7 @@ async def building_over(
     container = await Container.start(spec, lease)
     async with container, contextlib.aclosing(Network(container)) as network:
         await network.set_public(online, settings.endpoints)
-        yield container, network, settings
+        yield Running(container, network, image, settings)
 
 
 @dataclass(frozen=True)
@@ -104,30 +102,28 @@ class Build:
         async with contextlib.AsyncExitStack() as stack:
             parent = stack.enter_context(await below())
             image = parent.image
-            container, network, settings = await stack.enter_async_context(
-                building_over(image.layers, parent, online=online, secrets=secrets)
+            running = await stack.enter_async_context(
+                building_over(image, parent, online=online, secrets=secrets)
             )
-            borrowed = {"HOSTNAME": HOSTNAME, **network.variables, **settings.variables}
             for step in stage.steps:
                 if secrets and step.instruction == "RUN":
                     step = replace(step, words=(*_WITH_SECRETS, *step.words))
                 try:
-                    image = await self._apply(step, image, container, borrowed)
+                    image = await self._apply(step, replace(running, image=image))
                 except BuildError:
                     raise
                 except SandboxError as error:
                     raise BuildError(f"`{step.summary}` failed.", MEND, str(error)) from error
             label = stage.steps[-1].summary
             if secrets:
-                upper = container.scratch / "upper"
+                upper = running.container.scratch / "upper"
                 await asyncio.to_thread(secrets.refuse_leaks, upper, f"`{label}`")
-            return await container.publish(
+            return await running.container.publish(
                 replace(image, layers=(*image.layers, name), label=label)
             )
 
-    async def _apply(
-        self, step: Step, image: Image, container: Container, borrowed: Mapping[str, str]
-    ) -> Image:
+    async def _apply(self, step: Step, running: Running) -> Image:
+        image, container = running.image, running.container
         match step.instruction:
             case "ENV":
                 pairs = (word.split("=", 1) for word in step.words)
@@ -148,10 +144,7 @@ class Build:
                 for source in (_inside(self.context, word) for word in step.words[:-1]):
                     await container.put(source, target, folder=source.is_dir())
             case "RUN":
-                command = Command(
-                    step.words, {**borrowed, **image.env}, [image.workdir], image.user
-                )
-                await run_or_fail(container, command, f"`{step.summary}`", MEND)
+                await run_or_fail(container, running.command(step.words), f"`{step.summary}`", MEND)
         return image
 
 

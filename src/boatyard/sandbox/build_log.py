@@ -1,9 +1,27 @@
-"""The end of what a build step or a tool printed."""
+"""How a build step or a tool fails: with the end of what it printed."""
+
+import contextlib
+from collections.abc import Iterator
 
 from boatyard.sandbox.container import Command, Container
 from boatyard.task.errors import BuildError
 
 _KEPT_BYTES = 8000
+
+
+class SandboxBuildFailedError(BuildError):
+    """Harbor's error policy goes by this name: a trial that raises it is never graded."""
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.cause, self.log, self.next_step]))
+
+
+@contextlib.contextmanager
+def never_graded() -> Iterator[None]:
+    try:
+        yield
+    except BuildError as error:
+        raise SandboxBuildFailedError(error.cause, error.next_step, error.log) from None
 
 
 def tail(text: str) -> str:

@@ -30,10 +30,11 @@ def host_mirrors() -> list[str]:
 def _sources() -> Iterator[tuple[str, str]]:
     """Debian's own files only: vendors name their suites after its releases too."""
     with contextlib.suppress(OSError):
-        text = (_APT / "sources.list").read_text()
+        text = (_APT / "sources.list").read_text(errors="replace")
         yield from re.findall(r"^\s*deb\s+(?:\[.*?\]\s+)?(\S+)\s+(\S+)", text, re.MULTILINE)
     with contextlib.suppress(OSError):
-        for stanza in (_APT / "sources.list.d" / "debian.sources").read_text().split("\n\n"):
+        text = (_APT / "sources.list.d" / "debian.sources").read_text(errors="replace")
+        for stanza in text.split("\n\n"):
             fields = dict(re.findall(r"^([\w-]+):[ \t]*(.*)", stanza, re.MULTILINE))
             if "deb" in fields.get("Types", "").split() and fields.get("Enabled") != "no":
                 for suite in fields.get("Suites", "").split():

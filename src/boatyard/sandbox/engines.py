@@ -24,8 +24,8 @@ from harbor.environments.docker.docker import (
 from harbor.environments.podman import PodmanEnvironment, PodmanOptions
 from harbor.models.task.config import NetworkMode
 
+from boatyard.sandbox.build_log import never_graded
 from boatyard.sandbox.engine_build import build_with_secrets
-from boatyard.sandbox.environment import SandboxBuildFailedError
 from boatyard.sandbox.needs import unmet_need
 from boatyard.sandbox.options import BuildSecrets
 from boatyard.sandbox.secrets.lent import read_secrets
@@ -77,10 +77,8 @@ class Docker(DockerEnvironment):
         if (self.environment_dir / "Dockerfile").exists() and not should_use_prebuilt_docker_image(
             self.environment_dir, docker_image=named, force_build=force_build
         ):
-            try:
+            with never_graded():
                 force_build &= not await self._build_with_secrets()
-            except BuildError as error:
-                raise SandboxBuildFailedError(error.cause, error.next_step, error.log) from None
         await super().start(force_build)
 
     async def _build_with_secrets(self) -> bool:

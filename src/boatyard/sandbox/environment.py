@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import logging
 import posixpath
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, override
 
@@ -24,11 +23,11 @@ from harbor.models.trial.config import ResourceMode
 
 from boatyard.sandbox import images
 from boatyard.sandbox.addition import Addition, added_layer, with_layer
+from boatyard.sandbox.build_log import never_graded
 from boatyard.sandbox.container import Command, Container
 from boatyard.sandbox.entrypoint import start_entrypoint, wait_until_healthy
-from boatyard.sandbox.host_settings import HostSettings, host_settings
+from boatyard.sandbox.host_settings import NO_SETTINGS, HostSettings, host_settings
 from boatyard.sandbox.ids import available_ids
-from boatyard.sandbox.keeper.home import HOSTNAME
 from boatyard.sandbox.keeper.messages import Spec
 from boatyard.sandbox.needs import unmet_need
 from boatyard.sandbox.network import Network, own_addresses
@@ -36,28 +35,13 @@ from boatyard.sandbox.options import SandboxOptions
 from boatyard.sandbox.output import Output
 from boatyard.sandbox.probe import probe
 from boatyard.sandbox.relay import Endpoint
+from boatyard.sandbox.running import Running
 from boatyard.sandbox.secrets.lent import read_secrets
-from boatyard.sandbox.shortfalls import PROXIED, SINGLE_ID, limits_not_held
+from boatyard.sandbox.shortfalls import PROXIED, shortfalls, warn_once
 from boatyard.sandbox.store import Image, Lease
-from boatyard.task.errors import BuildError, SandboxError
+from boatyard.task.errors import SandboxError
 
 _DEFAULT_DISK_MB = 10 * 1024
-_said: set[str] = set()
-
-
-class SandboxBuildFailedError(BuildError):
-    """Harbor's error policy goes by this name: a trial that raises it is never graded."""
-
-    def __str__(self) -> str:
-        return "\n".join(filter(None, [self.cause, self.log, self.next_step]))
-
-
-@dataclass(frozen=True)
-class _Started:
-    container: Container
-    network: Network
-    image: Image
-    settings: HostSettings
 
 
 class Sandbox(BaseEnvironment):
@@ -65,7 +49,7 @@ class Sandbox(BaseEnvironment):
 
     options_model = SandboxOptions
     options: SandboxOptions
-    _started: _Started | None = None
+    _started: Running | None = None
     _added: Lease | None = None
     notes: tuple[str, ...] = ()
     """How it differs from what the task asked for."""
@@ -128,7 +112,7 @@ class Sandbox(BaseEnvironment):
     @override
     async def start(self, force_build: bool) -> None:
         await self.stop(delete=True)
-        settings = HostSettings({}, {}, ())
+        settings = NO_SETTINGS
         if self.options.host_settings:
             settings = await asyncio.to_thread(host_settings)
         named = [Endpoint.parse(self.options.endpoint)] if self.options.endpoint else []
@@ -138,10 +122,13 @@ class Sandbox(BaseEnvironment):
             container = await Container.start(spec, lease)
         modes = [policy.network_mode for policy in self._phase_network_policies]
         network = Network(container, public_later=NetworkMode.PUBLIC in modes)
-        self._started = _Started(container, network, lease.image, settings)
+        self._started = Running(container, network, lease.image, settings)
         try:
             self.notes = lease.image.notes
-            self._check_limits(spec, container)
+            policies = {"cpu": self._cpu_resource_mode, "memory": self._memory_resource_mode}
+            demanded = {name for name, mode in policies.items() if mode == ResourceMode.LIMIT}
+            for note in shortfalls(spec, container.cgroups, demanded):
+                self._fall_short(note)
             await network.admit(named)
             await self._apply_network_policy(self.network_policy)
             if lease.image.entrypoint:
@@ -157,7 +144,7 @@ class Sandbox(BaseEnvironment):
 
     async def _image(self, force_build: bool) -> Lease:
         name, aliases = self.task_env_config.docker_image, self.options.base_alias
-        try:
+        with never_graded():
             if name and should_use_prebuilt_docker_image(
                 self.environment_dir, docker_image=name, force_build=force_build
             ):
@@ -165,25 +152,21 @@ class Sandbox(BaseEnvironment):
             secrets = read_secrets(self.options.build_secret)
             with secrets.hidden_from_errors():
                 return await images.built_image(self.environment_dir, aliases, secrets)
-        except BuildError as error:
-            raise SandboxBuildFailedError(error.cause, error.next_step, error.log) from None
 
     async def _with_addition(self, image: Image) -> Image:
         if self.addition is None:
             return image
         addition = self.addition
 
-        async def install(container: Container, network: Network, settings: HostSettings) -> None:
-            self._started = _Started(container, network, image, settings)
+        async def install(building: Running) -> None:
+            self._started = building
             try:
                 await addition.install(self)
             finally:
                 self._started = None
 
-        try:
+        with never_graded():
             self._added = await added_layer(image, addition, install)
-        except BuildError as error:
-            raise SandboxBuildFailedError(error.cause, error.next_step, error.log) from None
         return replace(image, layers=with_layer(image, self._added))
 
     def _spec(self, image: Image, settings: HostSettings, endpoints: list[Endpoint]) -> Spec:
@@ -206,26 +189,10 @@ class Sandbox(BaseEnvironment):
             refuse_fallocate=bool(self._effective_storage_mb),
         )
 
-    def _check_limits(self, spec: Spec, container: Container) -> None:
-        missed = limits_not_held(spec, container.cgroups)
-        for controller, mode in (
-            ("cpu", self._cpu_resource_mode),
-            ("memory", self._memory_resource_mode),
-        ):
-            if controller in missed and mode == ResourceMode.LIMIT:
-                raise SandboxError(
-                    f"A hard limit was demanded, but {missed[controller]}.",
-                    "Run `boatyard doctor`.",
-                )
-        for note in [*missed.values(), *([SINGLE_ID] if available_ids().is_single else [])]:
-            self._fall_short(note)
-
     def _fall_short(self, note: str) -> None:
         if note not in self.notes:
             self.notes += (note,)
-        if note not in _said:
-            _said.add(note)
-            logging.getLogger(__name__).warning("Sandbox: %s. See `boatyard doctor`.", note)
+        warn_once(note)
 
     @override
     async def _apply_network_policy(self, network_policy: NetworkPolicy) -> None:
@@ -263,27 +230,15 @@ class Sandbox(BaseEnvironment):
                 self.logger.warning("Mounted files may not be yours to delete. %s", error)
 
     @property
-    def _running(self) -> _Started:
+    def _running(self) -> Running:
         if self._started is None:
             raise SandboxError("The sandbox is not running.", "Call start() first.")
         return self._started
 
-    def _command(
-        self,
-        argv: Sequence[str],
-        cwd: str | None = None,
-        env: dict[str, str] | None = None,
-        user: str | int | None = None,
-    ) -> Command:
-        image, network = self._running.image, self._running.network
-        borrowed = {"HOSTNAME": HOSTNAME, **network.variables, **self._running.settings.variables}
-        return Command(
-            argv,
-            {**borrowed, **image.env, **(self._merge_env(env) or {})},
-            # An agent may delete its working folder; its work must still be collected and graded.
-            [cwd] if cwd else [image.workdir, "/"],
-            image.user if user is None else str(user),
-        )
+    def _command(self, argv: Sequence[str], env: dict[str, str] | None = None) -> Command:
+        command = self._running.command(argv, self._merge_env(env))
+        # An agent may delete its working folder; its work must still be collected and graded.
+        return replace(command, cwd=[*command.cwd, "/"])
 
     @override
     async def exec(
@@ -294,9 +249,13 @@ class Sandbox(BaseEnvironment):
         timeout_sec: int | None = None,
         user: str | int | None = None,
     ) -> ExecResult:
-        planned = self._command(["bash", "-c", command], cwd, env, self._resolve_user(user))
-        if not cwd and self.task_env_config.workdir:
-            planned = replace(planned, cwd=[self.task_env_config.workdir, "/"])
+        planned, workdir = self._command(["bash", "-c", command], env), self.task_env_config.workdir
+        if cwd:
+            planned = replace(planned, cwd=[cwd])
+        elif workdir:
+            planned = replace(planned, cwd=[workdir, "/"])
+        if (user := self._resolve_user(user)) is not None:
+            planned = replace(planned, user=str(user))
         output = Output(self.options.max_output_mb << 20, self._output_callback())
         try:
             async with asyncio.timeout(timeout_sec or None):

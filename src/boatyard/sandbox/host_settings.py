@@ -37,6 +37,9 @@ class HostSettings:
     """Servers that the user has configured, and that a sandbox could not otherwise reach."""
 
 
+NO_SETTINGS = HostSettings({}, {}, ())
+
+
 def host_settings(more_servers: Iterable[Endpoint] = ()) -> HostSettings:
     index = configured_index()
     proxies = proxy_variables()

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import pwd
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -80,8 +81,6 @@ def _can_map_subordinates() -> bool:
 
 
 def _subordinate(name: str, uid: int) -> tuple[int, int] | None:
-    import pwd
-
     with contextlib.suppress(OSError, KeyError, ValueError):
         owners = (pwd.getpwuid(uid).pw_name, str(uid))
         for line in Path("/etc", name).read_text().splitlines():

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import contextlib
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from boatyard.sandbox.ids import available_ids
 from boatyard.sandbox.keeper import layers, messages
+from boatyard.sandbox.keeper.home import LOCKS, RUNNING
 from boatyard.sandbox.keeper.messages import Message
 from boatyard.sandbox.obstacles import cannot_start
 from boatyard.sandbox.store import store_dir
@@ -64,15 +66,13 @@ def _start_once(store: Path) -> _Keeper:
 
 
 def _start(store: Path) -> _Keeper:
-    import resource
-
     store.mkdir(parents=True, exist_ok=True)
     # Images hold setuid programs, which the host's other users must not reach. And a shared
     # folder's setgid bit and default ACL would pass down to every file in a sandbox.
     store.chmod(0o700)
     with contextlib.suppress(OSError):
         os.removexattr(store, "system.posix_acl_default")
-    for folder in (layers.LASTING, layers.TRANSIENT, "locks", "running"):
+    for folder in (layers.LASTING, layers.TRANSIENT, LOCKS, RUNNING):
         (store / folder).mkdir(exist_ok=True)
     # Each sandbox takes two descriptors here, and the usual soft limit is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

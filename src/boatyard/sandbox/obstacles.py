@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from boatyard.sandbox.store import cache_dir
 from boatyard.task.errors import SandboxError
 
 ELSEWHERE = "use Docker or Podman with `--env docker` or `--env podman`"
@@ -26,8 +27,6 @@ def cannot_start(detail: str) -> SandboxError:
 def _diagnose(detail: str) -> tuple[str, str]:
     if sys.platform != "linux":
         return "it needs Linux", ""
-    from boatyard.sandbox.store import cache_dir
-
     if "No space left" in detail and _setting("user.max_user_namespaces") != "0":
         return f"{detail} (the disk, or a limit on namespaces)", "Run `boatyard cache prune --all`"
     if "libseccomp.so" in detail:
@@ -40,7 +39,7 @@ def _diagnose(detail: str) -> tuple[str, str]:
                 f"user namespaces are turned off ({name} is {forbids})",
                 f"Run `sudo sysctl -w {name}={allows}`",
             )
-    if detail.count("newuidmap") or detail.count("newgidmap"):
+    if "newuidmap" in detail or "newgidmap" in detail:
         return detail, "Mend or remove your lines in /etc/subuid and /etc/subgid"
     if "mount overlay" in detail:
         if _kernel() < (5, 12):

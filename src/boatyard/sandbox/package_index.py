@@ -50,7 +50,7 @@ def _web_urls(text: str) -> tuple[str, ...]:
     return tuple(url for url in text.split() if url.startswith(("http://", "https://")))
 
 
-def _config_home() -> Path:
+def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
@@ -63,7 +63,7 @@ def _pip_files() -> dict[str, str]:
         *(Path(folder, "pip", "pip.conf") for folder in system),
         Path("/etc/pip.conf"),
         Path.home() / ".pip" / "pip.conf",
-        _config_home() / "pip" / "pip.conf",
+        config_home() / "pip" / "pip.conf",
         Path(sys.prefix, "pip.conf"),
         *([Path(named)] if named else []),
     ]
@@ -81,12 +81,16 @@ def _pip_files() -> dict[str, str]:
 
 
 def _uv_file() -> str:
-    path = _config_home() / "uv" / "uv.toml"
+    path = config_home() / "uv" / "uv.toml"
     if not path.is_file():
         return ""
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+        defaults = [index["url"] for index in settings.get("index", []) if index.get("default")]
+    except (OSError, ValueError) as error:
         raise SourceError(f"{path} cannot be read: {error}", "Mend that file.") from error
-    defaults = [index["url"] for index in settings.get("index", []) if index.get("default")]
+    except (AttributeError, KeyError, TypeError):
+        raise SourceError(
+            f"{path} has an index that is not an [[index]] table with a url.", "Mend that file."
+        ) from None
     return str(defaults[0] if defaults else settings.get("index-url", ""))

@@ -9,6 +9,8 @@ import re
 import tomllib
 from pathlib import Path
 
+from boatyard.sandbox.package_index import config_home
+
 _GO = ("GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOINSECURE")
 _PLAIN_URL = re.compile(r"(?:sparse\+)?https?://[^\s@?$]+")
 
@@ -24,8 +26,7 @@ def npm_registries() -> dict[str, str]:
 
 
 def go_variables() -> dict[str, str]:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    lines = _text(Path(os.environ.get("GOENV") or config / "go" / "env")).splitlines()
+    lines = _text(Path(os.environ.get("GOENV") or config_home() / "go" / "env")).splitlines()
     found = dict(line.partition("=")[::2] for line in lines) | dict(os.environ)
     return {
         name: value

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import hashlib
 import json
 import os
@@ -15,6 +14,7 @@ import platformdirs
 
 from boatyard.sandbox.ids import available_ids
 from boatyard.sandbox.keeper import layers
+from boatyard.sandbox.keeper.home import LOCKS
 from boatyard.sandbox.keeper.messages import Message
 from boatyard.task.errors import BuildError
 
@@ -119,7 +119,7 @@ async def obtain(name: str, make: Callable[[], Awaitable[Lease]]) -> Lease:
 @contextlib.asynccontextmanager
 async def exclusively(name: str) -> AsyncIterator[None]:
     """A lock across processes. Polled, so that waiting takes no thread and can be cancelled."""
-    path = store_dir() / "locks" / name
+    path = store_dir() / LOCKS / name
     delay = 0.002
     while (lock := _try_lock(path)) is None:
         await asyncio.sleep(delay)
@@ -132,10 +132,5 @@ async def exclusively(name: str) -> AsyncIterator[None]:
 
 
 def _try_lock(path: Path) -> int | None:
-    lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    with contextlib.suppress(BlockingIOError, FileNotFoundError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(lock), path.stat()):  # Else its holder has just removed it.
-            return lock
-    os.close(lock)
-    return None
+    path.touch(0o600)  # Each holder removes it.
+    return layers.hold(str(path), exclusive=True)
