@@ -42,10 +42,8 @@ class Metrics(BaseModel):
 def measure(
     stage: Stage, step: int, episodes: Sequence[Episode], seconds: float, full_reward: float
 ) -> Metrics:
-    rewards, tested = (
-        defaultdict[str, list[float | None]](list),
-        defaultdict[str, list[float]](list),
-    )
+    rewards = defaultdict[str, list[float | None]](list)
+    tested = defaultdict[str, list[float]](list)
     for episode in episodes:
         if episode.reward is not None and episode.test_reward is not None:
             tested[episode.task].append(episode.test_reward)

@@ -15,8 +15,8 @@ from boatyard.train.job import Job
 from boatyard.train.policy.chat import Chat
 
 
-def warm_up(job: Job, model: Any, tokenizer: Any, chat: Chat, rows: list[Json]) -> float:
-    """Gives the mean loss. The conversations are rendered as the policy's server renders them."""
+def warm_up(job: Job, model: Any, tokenizer: Any, chat: Chat, rows: list[Json]) -> None:
+    """The conversations are rendered as the policy's server renders them."""
     try:
         get_training_chat_template(tokenizer, require_prefix_preservation=False)
         has_masks = True
@@ -41,6 +41,5 @@ def warm_up(job: Job, model: Any, tokenizer: Any, chat: Chat, rows: list[Json]) 
         processing_class=tokenizer,
     )
     trainer.remove_callback(PrinterCallback)
-    loss = float(trainer.train().training_loss)
+    trainer.train()
     model.eval()
-    return loss

@@ -135,7 +135,7 @@ class PolicyServer:
 
 @contextlib.contextmanager
 def serve_policy(
-    model: Any, tokenizer: Any, *, context: int | None = None, port: int = 0
+    model: Any, tokenizer: Any, *, context: int | None = None
 ) -> Iterator[PolicyServer]:
     """Serves from other threads. `model` must be in eval mode while it is asked."""
     ends = model.generation_config.eos_token_id
@@ -143,7 +143,7 @@ def serve_policy(
     longest = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     context = min(filter(None, [context, longest]), default=8192)
     sampler = Sampler(model, _ROOM.get(model.device.type, _ROOM["cpu"]))
-    with socket.create_server(("127.0.0.1", port)) as listener, sampler.running():
+    with socket.create_server(("127.0.0.1", 0)) as listener, sampler.running():
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
         server = PolicyServer(Chat(tokenizer, end_ids), sampler, context, url)
         app = web.Application(client_max_size=64 << 20)
