@@ -46,6 +46,13 @@ class Environment(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
 
 
+def read_file(repository: Repository, path: str) -> bytes:
+    """Empty for a link that leads nowhere, to a folder, or out of the project."""
+    file = repository.root / path
+    is_inside = file.is_file() and file.resolve().is_relative_to(repository.root.resolve())
+    return file.read_bytes() if is_inside else b""
+
+
 class Toolchain(Protocol):
     """A class with no arguments. Paths are relative to the project's folder."""
 

@@ -89,6 +89,16 @@ def test_import_path_without_go_mod(tmp_path, text, found):
     assert import_path(fetch_repository(str(folder), tmp_path / "copy")) == found
 
 
+def test_a_link_that_leads_to_no_file_is_passed_over(tmp_path):
+    folder = write(tmp_path / "ledger", {"a.go": 'package a // import "x.test/a"', "b/b.go": ""})
+    for name, target in {"gone.go": "generated.go", "folder.go": "b", "loop.go": "loop.go"}.items():
+        (folder / name).symlink_to(target)
+    (tmp_path / "copy").mkdir()
+    repository = fetch_repository(str(folder), tmp_path / "copy")
+    assert "gone.go" in repository.files
+    assert import_path(repository) == "x.test/a"
+
+
 def test_a_go_that_debian_lacks_is_named():
     with pytest.raises(ProjectError, match=r"--base-image golang:1\.99"):
         run_all(GO | {"go.mod": "module a\ngo 1.99.1\n"})

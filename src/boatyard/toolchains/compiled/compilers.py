@@ -17,6 +17,7 @@ from boatyard.task.errors import BuildError, ProjectError
 from boatyard.toolchains.contract import Environment, Overrides
 from boatyard.toolchains.image import base
 from boatyard.toolchains.image.context import shared_files, write_context
+from boatyard.toolchains.python.image.dockerfile import given_base
 
 type Version = tuple[int, int]
 
@@ -56,16 +57,11 @@ def by_preference(
     return current + [compiler for compiler in reversed(able) if compiler not in current]
 
 
-def given_start(overrides: Overrides) -> Start | None:
-    if overrides.dockerfile and overrides.base_image:
-        raise ProjectError("--dockerfile and --base-image both name a base.", "Give only one.")
-    if overrides.dockerfile:
-        return Start(base.from_dockerfile(overrides.dockerfile))
-    return Start(base.from_image(overrides.base_image)) if overrides.base_image else None
-
-
-def start_with(compiler: Compiler) -> Start:
-    return Start(base.from_image(compiler.image), compiler.package)
+def starts(overrides: Overrides, able: Sequence[Compiler]) -> list[Start]:
+    """The user's own base, or else one for each compiler."""
+    if given := given_base(overrides):
+        return [Start(given)]
+    return [Start(base.from_image(compiler.image), compiler.package) for compiler in able]
 
 
 def shell_step(command: str | None) -> list[str]:
@@ -74,7 +70,7 @@ def shell_step(command: str | None) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Builder:
     archive: Path
     runtime: Runtime
     scratch: Path
@@ -88,14 +84,14 @@ class Workshop:
 
     async def first_that_builds(
         self,
-        starts: Sequence[Start],
+        choices: Sequence[Start],
         describe: Callable[[Start], Awaitable[Environment]],
         check: Sequence[str],
     ) -> Environment:
         """If `check` fails with all, the first that installs: other commits may yet compile."""
         installed: list[Environment] = []
         failures: list[BuildError] = []
-        for start in starts:
+        for start in choices:
             try:
                 environment = await describe(start)
                 async with self.open(environment) as sandbox:

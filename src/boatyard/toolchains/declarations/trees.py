@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from boatyard.toolchains.declarations.record import Declaration, Kind
+from boatyard.toolchains.syntax.nodes import below, text
 
 _MAX_SIGNATURE = 600
 _FUNCTIONS = frozenset(
@@ -60,20 +61,7 @@ def declared(parent: Node, owner: str = "", header: str = "") -> Iterator[Declar
         elif node.type in _VALUES:
             yield from _value(node, owner)
         elif node.type == "property_identifier" and parent.type == "enum_body":
-            yield Declaration("attribute", _joined(owner, text_of(node)), text_of(node), "")
-
-
-def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def descendants(root: Node) -> Iterator[Node]:
-    """In the order of the text, without recursion."""
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += reversed(node.children)
+            yield Declaration("attribute", _joined(owner, text(node)), text(node), "")
 
 
 def _is_called_at_once(node: Node) -> bool:
@@ -95,9 +83,7 @@ def _type(node: Node, name: str) -> Iterator[Declaration]:
 def _function(node: Node, function: Node, name: str, header: str = "") -> Iterator[Declaration]:
     listed = function.child_by_field_name("parameters") or function.child_by_field_name("parameter")
     names = ("identifier", "shorthand_property_identifier_pattern")
-    parameters = (
-        [text_of(each) for each in descendants(listed) if each.type in names] if listed else []
-    )
+    parameters = [text(each) for each in below(listed) if each.type in names] if listed else []
     signature = _head(node, function)
     yield Declaration(
         "method" if "." in name else "function",
@@ -108,7 +94,7 @@ def _function(node: Node, function: Node, name: str, header: str = "") -> Iterat
         _doc(node),
     )
     owner = name.rpartition(".")[0] or name
-    for each in descendants(function) if b"this." in (function.text or b"") else ():
+    for each in below(function) if b"this." in (function.text or b"") else ():
         is_assigned = each.type == "assignment_expression"
         if is_assigned and (field := re.fullmatch(r"this\.(\w+)", _field(each, "left"))):
             yield Declaration("attribute", f"{owner}.{field[1]}", field[1], "")
@@ -129,10 +115,10 @@ def _value(node: Node, owner: str) -> Iterator[Declaration]:
         yield from _function(node, value, name)
     elif value and value.type == "class":
         yield from _type(value, name)
-    elif not (value and text_of(value) == label):
+    elif not (value and text(value) == label):
         kind: Kind = "attribute" if "." in name else "constant"
         signature = _before(node, value)
-        others = [_joined(owner, text_of(each)) for each in node.children_by_field_name("name")[1:]]
+        others = [_joined(owner, text(each)) for each in node.children_by_field_name("name")[1:]]
         for each in [name, *filter(lambda other: not other.endswith(","), others)]:
             yield Declaration(kind, each, signature, _code(node), (), _doc(node))
         if value and value.type in ("object", "assignment_expression"):
@@ -149,8 +135,8 @@ def _head(node: Node, function: Node | None = None) -> str:
 
 def _before(node: Node, end: Node | None) -> str:
     data = (node.text or b"")[: end.start_byte - node.start_byte if end else None]
-    text = " ".join(data[:_MAX_SIGNATURE].decode(errors="replace").split())
-    return _PREFIXES.get(node.type, "") + text.rstrip(" =:;,")
+    head = " ".join(data[:_MAX_SIGNATURE].decode(errors="replace").split())
+    return _PREFIXES.get(node.type, "") + head.rstrip(" =:;,")
 
 
 def _code(root: Node, without: frozenset[str] = frozenset()) -> str:
@@ -160,7 +146,7 @@ def _code(root: Node, without: frozenset[str] = frozenset()) -> str:
         if node.type.endswith("comment") or node.type in without or node.type in (";", ","):
             continue
         if not node.children or node.type.endswith(("string", "string_literal")):
-            tokens.append(text_of(node).strip("'\""))
+            tokens.append(text(node).strip("'\""))
         else:
             pending += reversed(node.children)
     return " ".join(tokens)
@@ -174,20 +160,20 @@ def _doc(node: Node) -> str:
     comments, above = [], node.prev_named_sibling
     while above and above.end_point.row >= node.start_point.row - 1:
         if above.type.endswith("comment"):
-            comments.append(text_of(above).rstrip())
+            comments.append(text(above).rstrip())
         elif above.type != "attribute_item":
             break
         node, above = above, above.prev_named_sibling
-    text = "\n".join(reversed(comments)).replace("*/", "")
-    return re.sub(r"(?m)^[ \t]*(?:/\*+|\*|//[/!]?) ?", "", text).strip()
+    doc = "\n".join(reversed(comments)).replace("*/", "")
+    return re.sub(r"(?m)^[ \t]*(?:/\*+|\*|//[/!]?) ?", "", doc).strip()
 
 
 def _field(node: Node, name: str) -> str:
-    return text_of(node.child_by_field_name(name))
+    return text(node.child_by_field_name(name))
 
 
-def _type_name(text: str) -> str:
-    words = re.findall(r"\w+", text.split("<")[0])
+def _type_name(written: str) -> str:
+    words = re.findall(r"\w+", written.split("<")[0])
     return words[-1] if words else ""
 
 

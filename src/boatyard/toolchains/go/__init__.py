@@ -12,8 +12,8 @@ from boatyard.sandbox import Runtime
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import ProjectError
 from boatyard.toolchains.compiled import compilers
-from boatyard.toolchains.compiled.compilers import Compiler, Start, Workshop
-from boatyard.toolchains.contract import Environment, Overrides, Role
+from boatyard.toolchains.compiled.compilers import Builder, Compiler, Start
+from boatyard.toolchains.contract import Environment, Overrides, Role, read_file
 from boatyard.toolchains.go import needs as reading
 from boatyard.toolchains.go.command import GoTest, parse_command
 from boatyard.toolchains.image.context import SCRIPTS, dockerfile_template
@@ -78,7 +78,7 @@ class Go:
         as_of: date | None,
     ) -> Environment:
         names = [name for name in repository.files if self.is_dependency_file(name)]
-        needs = reading.find_needs({name: (repository.root / name).read_bytes() for name in names})
+        needs = reading.find_needs({name: read_file(repository, name) for name in names})
         if not needs.modules and (inner := [n for n in names if n.endswith("/go.mod")]):
             raise ProjectError(
                 f"{repository.source} is not a Go module, but has one in "
@@ -114,15 +114,13 @@ class Go:
 
         starts = _starts(needs, overrides, as_of)
         check = ["go", "test", "-vet=off", "-exec=true", *command.build_flags, *command.packages]
-        workshop = Workshop(repository.archive, runtime, scratch)
-        return await workshop.first_that_builds(starts, describe, check)
+        builder = Builder(repository.archive, runtime, scratch)
+        return await builder.first_that_builds(starts, describe, check)
 
 
 def _starts(needs: reading.Needs, overrides: Overrides, as_of: date | None) -> list[Start]:
-    if given := compilers.given_start(overrides):
-        return [given]
-    if able := compilers.by_preference(_COMPILERS, needs.go, as_of):
-        return list(map(compilers.start_with, able))
+    if starts := compilers.starts(overrides, compilers.by_preference(_COMPILERS, needs.go, as_of)):
+        return starts
     version = "{}.{}".format(*needs.go)
     raise ProjectError(
         f"The project needs Go {version}, and the default images have 1.19 and 1.24.",

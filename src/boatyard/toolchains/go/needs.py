@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from boatyard.graders.go import paths as kinds
 from boatyard.sources.repository import Repository
 from boatyard.toolchains.compiled.compilers import Version, version_of
+from boatyard.toolchains.contract import read_file
 
 _NAMES = ("go.mod", "go.sum", "go.work", "go.work.sum")
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*(\w+)[ \t]*(?:\(([^)]*)\)|(.*))")
@@ -58,7 +59,7 @@ def import_path(repository: Repository) -> str:
     for file in repository.files:
         if not file.endswith(".go") or kinds.is_passed_over(file):
             continue
-        text = (repository.root / file).read_bytes().decode(errors="replace")
+        text = read_file(repository, file).decode(errors="replace")
         folder = posixpath.dirname(file)
         for path in _IMPORT_COMMENT.findall(text):
             votes[path.removesuffix(f"/{folder}")] += 100

@@ -9,11 +9,12 @@ from boatyard.graders.node import paths as kinds
 from boatyard.sandbox import Runtime
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import ProjectError
-from boatyard.toolchains.contract import Environment, Overrides, Role
+from boatyard.toolchains.contract import Environment, Overrides, Role, read_file
 from boatyard.toolchains.image import base
 from boatyard.toolchains.javascript import engines, needs, runners
 from boatyard.toolchains.javascript.building import find_build
 from boatyard.toolchains.javascript.installing import Installer
+from boatyard.toolchains.python.image.dockerfile import given_base
 
 _ASIDE = re.compile(
     r"(examples?|docs?|demos?|bench(marks?)?|website|scripts|dist|coverage|vendor|\.[^/]+)/.*"
@@ -74,7 +75,7 @@ class JavaScript:
     ) -> Environment:
         paths = repository.files
         wanted = (p for p in paths if needs.is_dependency_file(p) or p.startswith("tsconfig"))
-        found = needs.Needs({path: _read(repository, path) for path in wanted}, as_of)
+        found = needs.Needs({path: read_file(repository, path) for path in wanted}, as_of)
         in_tests = _imports(repository, [path for path in paths if self.role(path) == "test"])
         in_source = _imports(repository, [path for path in paths if self.role(path) == "source"])
         runner = _runner(found, overrides, in_tests)
@@ -83,7 +84,7 @@ class JavaScript:
             is_typed = any(path.endswith("ts") for path in kinds.runnable(paths))
             runner = runner.without_type_stripping(is_typed and not build.commands)
 
-        start = _base(overrides, found)
+        start = given_base(overrides) or base.from_image(engines.BASES[found.node])
         installer = Installer(
             start, found, build.outputs, repository.archive, runtime, scratch, as_of
         )
@@ -112,14 +113,8 @@ class JavaScript:
         )
 
 
-def _read(repository: Repository, path: str) -> bytes:
-    file = repository.root / path
-    is_inside = file.resolve().is_relative_to(repository.root.resolve())
-    return file.read_bytes() if is_inside and file.is_file() else b""
-
-
 def _imports(repository: Repository, paths: Sequence[str]) -> set[str]:
-    texts = (_read(repository, path) for path in paths if kinds.is_code(path))
+    texts = (read_file(repository, path) for path in paths if kinds.is_code(path))
     return {name.decode(errors="replace") for text in texts for name in _IMPORT.findall(text)}
 
 
@@ -148,14 +143,6 @@ def _runner(found: needs.Needs, overrides: Overrides, imports: set[str]) -> runn
             "Choose tests that use another runner, with --test-command.",
         )
     return runner
-
-
-def _base(overrides: Overrides, found: needs.Needs) -> base.Base:
-    if overrides.dockerfile and overrides.base_image:
-        raise ProjectError("--dockerfile and --base-image both name a base.", "Give only one.")
-    if overrides.dockerfile:
-        return base.from_dockerfile(overrides.dockerfile)
-    return base.from_image(overrides.base_image or engines.BASES[found.node])
 
 
 def _node_notes(overrides: Overrides, found: needs.Needs) -> list[str]:

@@ -15,6 +15,8 @@ from boatyard.toolchains.javascript.engines import Version, choose_node
 from boatyard.toolchains.javascript.manifest import GROUPS, Manifest, members
 
 _READ = re.compile(r"(.*/)?package\.json|pnpm-workspace\.yaml|\.npmrc|patches/[^/]*\.patch")
+# For a project that leaves its runner to the repository around it: the newest that Node 18 runs.
+_NEWEST = {"jest": "<30", "vitest": "<4", "mocha": "<12", "tape": "<6", "tsx": "<5"}
 
 
 def is_dependency_file(path: str) -> bool:
@@ -85,10 +87,6 @@ class Needs:
             elif name in tools and (major := re.match(r"[\^~]?((0\.)*\d+)", version)):
                 needed[name] = major[1]
         return needed
-
-
-# For a project that leaves its runner to the repository around it: the newest that Node 18 runs.
-_NEWEST = {"jest": "<30", "vitest": "<4", "mocha": "<12", "tape": "<6", "tsx": "<5"}
 
 
 def _installable(spec: str) -> str:

@@ -1,6 +1,7 @@
 """Flattens a shell line, and the npm scripts that it calls, into the programs that it runs."""
 
 import fnmatch
+import itertools
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -35,8 +36,7 @@ def program_of(word: str) -> str:
 
 
 def flatten(line: str, scripts: Mapping[str, str]) -> list[Step]:
-    steps = _flatten(line, scripts, (), {})
-    return [step for step, _ in zip(steps, range(_MAX_STEPS), strict=False)]
+    return list(itertools.islice(_flatten(line, scripts, (), {}), _MAX_STEPS))
 
 
 def _flatten(

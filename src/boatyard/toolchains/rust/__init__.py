@@ -13,8 +13,8 @@ from boatyard.sandbox import Runtime
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import ProjectError
 from boatyard.toolchains.compiled import compilers
-from boatyard.toolchains.compiled.compilers import Compiler, Workshop
-from boatyard.toolchains.contract import Environment, Overrides, Role
+from boatyard.toolchains.compiled.compilers import Builder, Compiler
+from boatyard.toolchains.contract import Environment, Overrides, Role, read_file
 from boatyard.toolchains.rust import needs as reading
 from boatyard.toolchains.rust.command import CargoTest, parse_command
 from boatyard.toolchains.rust.image import Image
@@ -81,20 +81,19 @@ class Rust:
                 f"{repository.source} has no Cargo.toml.", "Name the folder that has with --subdir."
             )
         names = filter(self.is_dependency_file, repository.files)
-        needs = reading.find_needs({name: (repository.root / name).read_bytes() for name in names})
+        needs = reading.find_needs({name: read_file(repository, name) for name in names})
         command = parse_command(overrides.test_command) if overrides.test_command else CargoTest()
-        given = compilers.given_start(overrides)
-        starts = [given] if given else [*map(compilers.start_with, _by_preference(needs, as_of))]
+        starts = compilers.starts(overrides, _by_preference(needs, as_of))
         if not starts:
             version = "{}.{}".format(*needs.rust)
             raise ProjectError(
                 f"The project needs Rust {version}, and the default images have up to 1.96.",
                 f"Name an image that has it: --base-image rust:{version}.",
             )
-        workshop = Workshop(repository.archive, runtime, scratch)
-        image = Image(workshop, command, overrides.install_command, bool(needs.install), as_of)
+        builder = Builder(repository.archive, runtime, scratch)
+        image = Image(builder, command, overrides.install_command, bool(needs.install), as_of)
         check = [*command.words, "--no-run", *["--tests"] * (not command.targets)]
-        return await workshop.first_that_builds(starts, image.describe, check)
+        return await builder.first_that_builds(starts, image.describe, check)
 
 
 def _by_preference(needs: reading.Needs, as_of: date | None) -> list[Compiler]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from boatyard.toolchains.compiled.compilers import Start, Workshop, shell_step
+from boatyard.toolchains.compiled.compilers import Builder, Start, shell_step
 from boatyard.toolchains.contract import Environment
 from boatyard.toolchains.image.context import SCRIPTS, dockerfile_template
 from boatyard.toolchains.rust.command import CargoTest
@@ -18,7 +18,7 @@ _MAX_NAMED = 8
 
 @dataclass(frozen=True)
 class Image:
-    workshop: Workshop
+    builder: Builder
     command: CargoTest
     install_command: str | None
     has_dependencies: bool
@@ -29,10 +29,10 @@ class Image:
             return self._environment(start, "install.py", self.command.build_flags, {})
         trial = self._environment(start, "resolve.py", [str(self.as_of or "")], {})
         found = {}
-        async with self.workshop.open(trial) as sandbox:
+        async with self.builder.open(trial) as sandbox:
             for name in ("pinned.lock", "late"):
-                await sandbox.download_file(f"/opt/boatyard/{name}", self.workshop.scratch / name)
-                found[name] = (self.workshop.scratch / name).read_text(errors="replace")
+                await sandbox.download_file(f"/opt/boatyard/{name}", self.builder.scratch / name)
+                found[name] = (self.builder.scratch / name).read_text(errors="replace")
         late = sorted(set(re.findall(r"[\w-]+", found.pop("late"))))
         note = (
             f"Cargo.lock does not pin {len(late)} crates that could not be set to their versions "

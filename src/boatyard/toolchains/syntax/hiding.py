@@ -9,7 +9,15 @@ from tree_sitter import Node
 from boatyard.toolchains.syntax.grammar import GO, JAVASCRIPT, RUST, Grammar
 from boatyard.toolchains.syntax.imports import imports_of, without_name
 from boatyard.toolchains.syntax.lines import own_lines, without_lines
-from boatyard.toolchains.syntax.nodes import NAMES, above, below, field, parts, read, text
+from boatyard.toolchains.syntax.nodes import (
+    NAMES,
+    above,
+    below,
+    expression_of,
+    field,
+    read,
+    text,
+)
 from boatyard.toolchains.syntax.suite import TestFunction, find_tests, role_of, spans_for_tests
 
 _AIDS = ("function_item", "macro_definition", "const_item", "static_item")
@@ -52,7 +60,7 @@ def _emptied(test: Node, kept: list[Node], grammar: Grammar) -> Node:
     for owner in above(test) if grammar is JAVASCRIPT else ():
         if any(owner.start_byte <= node.start_byte < owner.end_byte for node in kept):
             break
-        call = parts(owner)[0] if owner.type == "expression_statement" else owner
+        call = expression_of(owner)
         is_each = text(field(call, "function")).endswith(".forEach")
         if owner.type in grammar.loops or (call != owner and (role_of(call) or is_each)):
             widest = owner

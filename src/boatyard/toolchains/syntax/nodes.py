@@ -36,7 +36,7 @@ def read(path: str, data: bytes) -> Node | None:
 
 
 def text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
+    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def field(node: Node | None, *names: str) -> Node | None:
@@ -78,6 +78,10 @@ def names_in(nodes: Iterable[Node]) -> set[str]:
 
 def line_of(node: Node) -> int:
     return node.start_point[0] + 1
+
+
+def expression_of(statement: Node) -> Node:
+    return parts(statement)[0] if statement.type == "expression_statement" else statement
 
 
 def unbracketed(node: Node) -> Node:

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from boatyard.toolchains.syntax.grammar import GO, JAVASCRIPT, RUST, Grammar
-from boatyard.toolchains.syntax.nodes import above, attributes, below, field, parts, text
+from boatyard.toolchains.syntax.nodes import (
+    above,
+    attributes,
+    below,
+    expression_of,
+    field,
+    parts,
+    text,
+)
 
 _TESTS = ("test", "it", "specify", "tape")
 _GROUPS = ("describe", "suite", "context")
@@ -31,7 +39,7 @@ class TestFunction:
 def find_tests(root: Node, grammar: Grammar) -> list[TestFunction]:
     """Subtests are part of the test that starts them."""
     if grammar is JAVASCRIPT:
-        return list(_calls(root, ()))
+        return list(_calls(root))
     found = []
     for node in below(root, until=grammar.functions):
         name = text(field(node, "name"))
@@ -105,11 +113,11 @@ def title_of(call: Node) -> tuple[str, ...]:
     return tuple(filter(None, words))
 
 
-def _calls(root: Node, titles: tuple[str, ...]) -> Iterator[TestFunction]:
-    pending = [(root, titles)]
+def _calls(root: Node) -> Iterator[TestFunction]:
+    pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while pending:
         node, titles = pending.pop()
-        call = parts(node)[0] if node.type == "expression_statement" else node
+        call = expression_of(node)
         call = parts(call)[0] if call.type == "await_expression" and call != node else call
         role = role_of(call) if call != node else ""
         if role == "test":

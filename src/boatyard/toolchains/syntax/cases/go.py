@@ -12,7 +12,15 @@ from boatyard.toolchains.syntax.cases.case import Case, Code, Step
 from boatyard.toolchains.syntax.cases.cutter import MAX_ROWS, Branch, Cutter, Scope, Span
 from boatyard.toolchains.syntax.imports import imports_of
 from boatyard.toolchains.syntax.lines import Splice
-from boatyard.toolchains.syntax.nodes import below, field, names_in, parts, text, unbracketed
+from boatyard.toolchains.syntax.nodes import (
+    below,
+    expression_of,
+    field,
+    names_in,
+    parts,
+    text,
+    unbracketed,
+)
 from boatyard.toolchains.syntax.scaffolds import preamble, render
 
 _COMPLAINT = re.compile(r"(\w+)\.(Error|Fatal|Fail)")
@@ -75,7 +83,7 @@ class GoCutter(Cutter):
             map(self._complains, parts(field(node, "consequence")))
         ):
             return list(_compared(field(node, "condition")))
-        call = parts(node)[0] if node.type == "expression_statement" else node
+        call = expression_of(node)
         arguments = parts(field(call, "arguments"))
         if re.match(r"(assert|require)\.", text(call)) and arguments:
             return [[[argument] for argument in arguments[1:3]]]
@@ -108,7 +116,7 @@ class GoCutter(Cutter):
         if node.type in ("if_statement", "block"):
             inside = self._before_check(node, scope)
             return [(parts(field(node, "consequence") or node), inside)]
-        call = parts(node)[0] if node.type == "expression_statement" else node
+        call = expression_of(node)
         if helper := self._declared.get(text(field(call, "function"))):
             return self._called(helper, _field_names(field(helper, "parameters")), call, scope)
         subtests = (part for part in parts(field(call, "arguments")) if part.type == "func_literal")

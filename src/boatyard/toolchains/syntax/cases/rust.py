@@ -12,7 +12,15 @@ from boatyard.toolchains.syntax.cases.case import Case, Step, split_tokens
 from boatyard.toolchains.syntax.cases.cutter import MAX_ROWS, Branch, Cutter, Scope, Span
 from boatyard.toolchains.syntax.imports import imports_of
 from boatyard.toolchains.syntax.lines import Splice
-from boatyard.toolchains.syntax.nodes import above, below, field, names_in, parts, text
+from boatyard.toolchains.syntax.nodes import (
+    above,
+    below,
+    expression_of,
+    field,
+    names_in,
+    parts,
+    text,
+)
 from boatyard.toolchains.syntax.scaffolds import render
 from boatyard.toolchains.syntax.suite import spans_for_tests
 
@@ -64,7 +72,7 @@ class RustCutter(Cutter):
         }
 
     def _checked(self, node: Node) -> list[list[Span]] | None:
-        node = _bare(node)
+        node = expression_of(node)
         if node.type == "macro_invocation" and "assert" in (name := text(field(node, "macro"))):
             arguments = split_tokens(parts(node)[-1])
             if name.endswith("assert"):
@@ -75,7 +83,7 @@ class RustCutter(Cutter):
         return [[[subject]]] if subject and _CHECK.search(text(node)) else None
 
     def _entered(self, node: Node, scope: Scope) -> Iterable[Branch] | None:
-        node = _bare(node)
+        node = expression_of(node)
         if node.type == "call_expression" and (
             helper := self._helpers.get(text(field(node, "function")))
         ):
@@ -121,10 +129,6 @@ class RustCutter(Cutter):
             written = f"let {text(pattern).lstrip('&')} = {code.text};"
             code = replace(code, text=written, names=code.names | {*targets})
             yield scope.then(Step(code, targets, True, is_pure=True))
-
-
-def _bare(node: Node) -> Node:
-    return parts(node)[0] if node.type == "expression_statement" else node
 
 
 def _sides(tokens: list[Node]) -> list[Span]:

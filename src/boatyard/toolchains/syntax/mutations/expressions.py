@@ -32,9 +32,9 @@ def edits_of(source: Source, node: Node) -> Iterator[Edit]:
         case "binary_expression":
             yield from _operators(node)
             yield from _operands(source, node)
-        case "augmented_assignment_expression" | "compound_assignment_expr":
-            yield from _operators(node)
-        case "assignment_statement":
+        case (
+            "augmented_assignment_expression" | "compound_assignment_expr" | "assignment_statement"
+        ):
             yield from _operators(node)
         case "if_statement" | "if_expression" | "while_statement" | "while_expression":
             test = field(node, "condition")
@@ -45,9 +45,7 @@ def edits_of(source: Source, node: Node) -> Iterator[Edit]:
             one, other = field(node, "consequence"), field(node, "alternative")
             if one and other and is_atom(one) and is_atom(other):
                 yield source.swap(Kind.SWAPPED_BRANCHES, one, other)
-        case "true" | "false" if node.is_named:
-            yield replace(Kind.CONSTANT, node, "false" if node.type == "true" else "true")
-        case "boolean_literal":
+        case "true" | "false" | "boolean_literal" if node.is_named:
             yield replace(Kind.CONSTANT, node, "false" if text(node) == "true" else "true")
         case kind if kind in NUMBERS:
             yield from _constants(node)

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from boatyard.toolchains.python.mutations import Kind
 from boatyard.toolchains.syntax.lines import own_lines, with_gap
 from boatyard.toolchains.syntax.mutations.source import Edit, Source
-from boatyard.toolchains.syntax.nodes import COMMENTS, below, field, parts, text
+from boatyard.toolchains.syntax.nodes import COMMENTS, below, expression_of, field, parts, text
 
 _IFS = ("if_statement", "if_expression")
 _JUMPS = {"break": "continue", "continue": "break"}
@@ -35,11 +35,10 @@ def _statements(block: Node) -> list[Node]:
 
 def _removal(source: Source, statement: Node, *, is_last: bool) -> Iterator[Edit]:
     grammar, witness = source.grammar, None
-    is_wrapped = statement.type == "expression_statement"
-    inner = parts(statement)[0] if is_wrapped else statement
+    inner = expression_of(statement)
     if inner.type in grammar.assignments:
         kind = Kind.REMOVED_ASSIGNMENT
-    elif inner.type == "call_expression" and is_wrapped and not _VITAL.match(text(inner)):
+    elif inner.type == "call_expression" and inner != statement and not _VITAL.match(text(inner)):
         kind = Kind.REMOVED_CALL
     elif inner.type in _IFS and not field(inner, "alternative"):
         kind, witness = Kind.REMOVED_GUARD, _first(source, field(inner, "consequence"))

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node, Tree
 
 from boatyard.recipes.history.instruction.examples.sheet import ROWS, Piece, Row, Source, Test
-from boatyard.toolchains.declarations.trees import descendants, text_of
+from boatyard.toolchains.syntax.nodes import below
+from boatyard.toolchains.syntax.nodes import text as text_of
 
 _CHECK = re.compile(
     r"\b(?:expect\w*|(?:debug_)?assert\w*|require(?=\.[A-Z])|should|check\w*(?=\(t\b))\s?[.(!]"
@@ -38,7 +39,7 @@ def read(tree: Tree, data: bytes) -> list[Test]:
 
 class _Reader:
     def __init__(self, root: Node, data: bytes) -> None:
-        strings = (node.byte_range for node in descendants(root) if node.type in _STRINGS)
+        strings = (node.byte_range for node in below(root) if node.type in _STRINGS)
         self._source = Source(data, strings, b"//")
         self._looped = {one or other for one, other in _LOOPED.findall(text_of(root))}
 
@@ -114,7 +115,7 @@ class _Reader:
         is_import = node.type.startswith(("import", "use_")) or "= require(" in text
         is_check = not node.type.startswith("function") and bool(_CHECK.search(text))
         has_cases = bool(defines & self._looped) or (is_check and bool(_IN_LOOP.match(text)))
-        tables = (each for each in descendants(node) if each.type in _TABLES)
+        tables = (each for each in below(node) if each.type in _TABLES)
         table = next(tables, None) if has_cases else None
         if table and table.start_point.row + 2 < table.end_point.row:
             text = self._source.cut(node.start_byte, node.end_byte, table.byte_range)
@@ -175,4 +176,4 @@ def _defined(node: Node) -> list[str]:
 
 
 def _names(node: Node) -> list[str]:
-    return [text_of(each) for each in descendants(node) if each.type in _NAMES]
+    return [text_of(each) for each in below(node) if each.type in _NAMES]
