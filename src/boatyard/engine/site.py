@@ -9,7 +9,8 @@ from typing import Protocol
 from boatyard.author import Caller
 from boatyard.engine.checker import Checker
 from boatyard.engine.order import Order
-from boatyard.quality.examine import FAULTS, Examiner
+from boatyard.quality.examination import FAULTS
+from boatyard.quality.examine import Examiner
 from boatyard.recipes.contract import Candidate, Context, Work
 from boatyard.sandbox import Runtime
 from boatyard.task.draft import Draft

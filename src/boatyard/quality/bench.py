@@ -1,6 +1,7 @@
 """One task under test: runs its trials, and keeps what they showed."""
 
 import asyncio
+import functools
 import itertools
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
@@ -119,17 +120,11 @@ class Bench:
     async def _trial(
         self, agent: AgentConfig, watcher: Watcher | None, runs: Runs | None = None
     ) -> list[Outcome]:
-        task, seconds = self.folder, self.max_verifier_seconds
-        outcomes = await run_trial(
-            task,
-            agent,
-            self.runtime,
-            self._scratch,
-            watcher,
-            seconds,
-            runs.variables if runs else None,
+        seconds = self.max_verifier_seconds
+        trial = functools.partial(
+            run_trial, self.folder, agent, self.runtime, self._scratch, watcher, seconds
         )
-        outcomes = [*map(runs.settle, outcomes)] if runs else outcomes
+        outcomes = await (runs.recall_or_run(trial) if runs else trial())
         self.notes |= dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
         return outcomes
 

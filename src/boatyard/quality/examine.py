@@ -16,11 +16,11 @@ from boatyard.quality.admission import Reading, Runtimes, load, obstacles, read_
 from boatyard.quality.advice import finding, plain, whole
 from boatyard.quality.bench import Bench, Standard, check
 from boatyard.quality.controls import Baseline, run_controls
-from boatyard.quality.examination import FAULTS, Examination, label_for
+from boatyard.quality.examination import Examination, label_for
 from boatyard.quality.guards import hold_to
 from boatyard.quality.hardening import harden
 from boatyard.quality.move import Guard
-from boatyard.quality.recall import Recall, Runs, surroundings_of
+from boatyard.quality.recall import Recall
 from boatyard.quality.seeing.brief import read_briefs
 from boatyard.sandbox import Runtime
 from boatyard.sandbox.scratch import require_space
@@ -31,8 +31,6 @@ from boatyard.task.reasons import Reason
 
 if TYPE_CHECKING:
     from boatyard.author import Caller
-
-__all__ = ["FAULTS", "VERSION", "Examiner"]
 
 VERSION = version("boatyard")
 _HARBOR = version("harbor")
@@ -87,7 +85,8 @@ class Examiner:
             is_known = loaded.code == Reason.INVALID_CONFIG and reason_codes(reading.findings)
             return Examination(self._label(profile, reading, *([] if is_known else [loaded])))
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch:
-            runs = await self._runs_like(loaded) if profile == "controls" else None
+            # Stronger profiles repeat the oracle on purpose.
+            runs = await self._recall.runs_like(loaded) if profile == "controls" else None
             bench = Bench(loaded, self._standard, runtime, Path(scratch), self._turns, runs)
             baselines: list[Baseline] = []
             try:
@@ -104,13 +103,6 @@ class Examiner:
         logs = {title: whole(self._hidden(log)) for title, log in bench.logs.items()}
         label = self._label(profile, reading, *found, bench=bench)
         return Examination(label, logs, bench.guards, baselines)
-
-    async def _runs_like(self, task: Task) -> Runs | None:
-        """Stronger profiles repeat the oracle on purpose."""
-        unused = {"task": True, "metadata": True, "verifier": {"timeout_sec"}}
-        settings = task.config.model_dump_json(exclude=unused)  # type: ignore[arg-type]
-        key = await asyncio.to_thread(surroundings_of, task.task_dir, settings)
-        return self._recall.runs_like(key) if key and not task.has_steps else None
 
     async def _try(self, bench: Bench, task: Task, guards: Sequence[Guard]) -> list[Baseline]:
         bench.findings += obstacles(task, self._passed)

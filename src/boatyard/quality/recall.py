@@ -4,65 +4,97 @@ Each planted bug's solution gives back the untouched project, and bugs in one fi
 graded by the same tests. The solution still runs, and its work is still collected and applied.
 """
 
+import asyncio
+import functools
 import hashlib
-import os
-from collections import OrderedDict
-from dataclasses import dataclass, replace
+import json
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from boatyard.quality.trial import Outcome
-from boatyard.task.reasons import Reason
-from boatyard.task.shared_files import file_digest
-from boatyard.toolchains.grader import packed_grader
+from harbor.models.task.config import VerifierEnvironmentMode
+from harbor.models.task.task import Task
 
-# These decide only the tree and the list of tests, both of which the grader names.
-_OWN = ("environment/task.patch", "tests/hidden.patch", "tests/spec.json")
+from boatyard import toolchains
+from boatyard.quality.trial import Outcome
+from boatyard.task.config import LINK, file_digests
+from boatyard.task.reasons import Reason
+from boatyard.toolchains.grader import GRADERS, packed_text
+
+# These reach the tests only through what the grader puts in a run's name.
+_OWN = ("instruction.md", "environment/task.patch", "tests/hidden.patch", "tests/spec.json")
+# A step after the patch could build or install the bug where the tree does not show it.
+_PATCHED_LAST = re.compile(
+    r"\nCOPY (?:begin\.sh )?task\.patch /opt/boatyard/\nRUN (?:--mount=\S+ )*"
+    r"(?:sh /opt/boatyard/link\.sh [^;&|`$\n]* && )?sh /opt/boatyard/(begin|plant)\.sh\n\Z"
+)
+_PATCHERS = {"begin": "image/begin.sh", "plant": "python/image/plant.sh"}
+_OTHER_IMAGES = ("environment/docker-compose.yaml", "tests/docker-compose.yaml", "tests/Dockerfile")
 _MAX_PROJECTS, _MAX_RUNS = 64, 256
 
 
-@dataclass(frozen=True)
 class Runs:
     """Those that passed, among tasks with one image and one grader."""
 
-    passed: dict[str, Outcome]
+    def __init__(self) -> None:
+        self._passed: dict[str, Outcome] = {}
 
-    @property
-    def variables(self) -> dict[str, str]:
-        return {"GRADER_SEEN": " ".join(["none", *self.passed])}
-
-    def settle(self, outcome: Outcome) -> Outcome:
-        if outcome.fault == Reason.NO_REWARD and (known := self.passed.get(outcome.run)):
-            return replace(known, notes=outcome.notes, is_recalled=True)
-        if outcome.run and outcome.rewards == {"reward": 1} and len(self.passed) < _MAX_RUNS:
-            self.passed[outcome.run] = outcome
-        return outcome
+    async def recall_or_run(
+        self, trial: Callable[[Mapping[str, str]], Awaitable[list[Outcome]]]
+    ) -> list[Outcome]:
+        """`trial` takes the verifier's variables."""
+        # A run that passes meanwhile is not why this grader wrote no reward.
+        offered = dict(self._passed)
+        [outcome] = await trial({"GRADER_SEEN": " ".join(["none", *offered])})
+        if outcome.fault == Reason.NO_REWARD and (known := offered.get(outcome.run)):
+            return [replace(known, notes=outcome.notes, is_recalled=True)]
+        if outcome.run and outcome.rewards == {"reward": 1} and len(self._passed) < _MAX_RUNS:
+            self._passed[outcome.run] = outcome
+        return [outcome]
 
 
 class Recall:
     def __init__(self) -> None:
-        self._projects: OrderedDict[str, Runs] = OrderedDict()
+        self._runs_in = functools.lru_cache(_MAX_PROJECTS)(lambda surroundings: Runs())
 
-    def runs_like(self, key: str) -> Runs:
-        runs = self._projects.setdefault(key, Runs({}))
-        self._projects.move_to_end(key)
-        if len(self._projects) > _MAX_PROJECTS:
-            self._projects.popitem(last=False)
-        return runs
+    async def runs_like(self, task: Task) -> Runs | None:
+        surroundings = await asyncio.to_thread(_surroundings, task)
+        return self._runs_in(surroundings) if surroundings else None
 
 
-def surroundings_of(task: Path, settings: str) -> str | None:
-    """A digest of all else that a run depends on. None unless its grader is this release's own."""
-    grader = packed_grader("pytest_patch")
-    files = {
-        path.relative_to(task).as_posix(): path
-        for part in ("environment", "tests")
-        for path in sorted((task / part).rglob("*"))
-        if not path.is_dir()
-    }
-    if any(path.is_symlink() for path in files.values()) or not all(
-        (own := files.get(f"tests/{name}")) and own.read_bytes() == path.read_bytes()
-        for name, path in grader.items()
+def _surroundings(task: Task) -> str | None:
+    """A digest of all else that a run depends on.
+
+    None unless both the bug and the solution can reach the tests through the tree alone.
+    """
+    config, dockerfile = task.config, task.paths.environment_dir / "Dockerfile"
+    is_apart = config.verifier.environment_mode == VerifierEnvironmentMode.SEPARATE
+    if not is_apart or config.steps or config.artifacts or not dockerfile.is_file():
+        return None
+    steps = dockerfile.read_text(errors="replace")
+    last = _PATCHED_LAST.search(steps)
+    if not last or "task.patch" in steps[: last.start()]:
+        return None
+    files = file_digests(task.task_dir)
+    if (
+        not _stock_files(last[1]).items() <= files.items()
+        or any(name in files for name in _OTHER_IMAGES)
+        or any(digest.startswith(LINK) for digest in files.values())
     ):
         return None
-    parts = (f"{name} {file_digest(path)}" for name, path in files.items() if name not in _OWN)
-    return hashlib.sha256(os.fsencode("\n".join([settings, *parts]))).hexdigest()
+    shared = {n: d for n, d in files.items() if n not in _OWN and not n.startswith("solution/")}
+    settings = config.model_dump_json(exclude={"task", "metadata"})
+    return hashlib.sha256(json.dumps([settings, shared], sort_keys=True).encode()).hexdigest()
+
+
+@functools.cache
+def _stock_files(patcher: str) -> dict[str, str]:
+    """The digests of this release's own grader, and of its script that applies task.patch."""
+    script = Path(toolchains.__file__).parent / _PATCHERS[patcher]
+    files = {
+        f"environment/{script.name}": script.read_bytes(),
+        "tests/test.sh": (GRADERS / "packed/test.sh").read_bytes(),
+        "tests/grader.py": packed_text("pytest_patch"),
+    }
+    return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}

@@ -26,21 +26,22 @@ def grader_files(*runners: str) -> dict[str, Path]:
 
 def packed_grader(*runners: str) -> dict[str, Path]:
     """As a task holds it. The file is kept in the cache, so that tasks can share it."""
-    name, text = _packed(*runners)
-    if not (path := cache_dir() / "graders" / name).is_file():
+    text = packed_text(*runners)
+    path = cache_dir() / "graders" / f"{hashlib.sha256(text).hexdigest()[:24]}.py"
+    if not path.is_file():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # Other runs write it too.
-            (written := Path(folder, name)).write_bytes(text.encode())
+            (written := Path(folder, path.name)).write_bytes(text)
             written.replace(path)
     return {"test.sh": GRADERS / "packed/test.sh", "grader.py": path}
 
 
 @functools.cache
-def _packed(*runners: str) -> tuple[str, str]:
+def packed_text(*runners: str) -> bytes:
     texts = {name: path.read_bytes().decode() for name, path in grader_files(*runners).items()}
     entries = "".join(f'\n"{name}": {_literal(text)},\n' for name, text in texts.items())
-    text = (GRADERS / "packed/grader.py").read_text().replace("= {}", f"= {{{entries}}}", 1)
-    return f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.py", text
+    template = (GRADERS / "packed/grader.py").read_text()
+    return template.replace("= {}", f"= {{{entries}}}", 1).encode()
 
 
 def _literal(text: str) -> str:

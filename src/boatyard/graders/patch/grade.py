@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -73,7 +74,7 @@ def _judge(
         return Verdict(problems=[f"the work cannot be applied: {error}"])
     work.restore_tests(TESTS / "hidden.patch", runner.workspace)
     runner.splice(spec.get("inline", {}))
-    if _has_run(runner.workspace, [*groups["fail_to_pass"], *groups["pass_to_pass"]]):
+    if _has_run(runner.workspace, groups["fail_to_pass"], groups["pass_to_pass"], seconds):
         return None
     must_fail = runner.plant(groups["fail_to_pass"])
     confine.share(runner.workspace)
@@ -91,13 +92,21 @@ def _judge(
     return verdict
 
 
-def _has_run(workspace: Path, tests: Sequence[str]) -> bool:
+def _has_run(workspace: Path, fixed: list[str], kept: list[str], seconds: float) -> bool:
     """A checker may list the runs that it has seen. For one of those, no reward is written."""
     seen = os.environ.pop("GRADER_SEEN", None)
-    if seen is None or not (tree := work.tree_of(workspace)):
+    if seen is None:
         return False
-    listed = hashlib.sha256(json.dumps(sorted(tests)).encode()).hexdigest()
-    run = f"{tree}-{listed[:32]}"
+    try:
+        contents = work.contents_of(workspace)
+    except subprocess.CalledProcessError:
+        return False
+    # Files with fail-to-pass tests are guarded, and get canaries that are named after those
+    # tests. The nop control vouches for the canaries, but only in a file where a test passes.
+    guarded, vouched = sorted(set(map(file_of, fixed))), set(map(file_of, kept))
+    namesakes = [test for test in fixed if file_of(test) not in vouched]
+    facts = [contents, sorted([*fixed, *kept]), guarded, namesakes, seconds]
+    run = f"{contents[:12]}-{hashlib.sha256(json.dumps(facts).encode()).hexdigest()}"
     (LOGS / "run.txt").write_text(run)
     return run in seen.split()
 

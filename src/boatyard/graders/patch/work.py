@@ -57,13 +57,10 @@ def restore_tests(patch: Path, workspace: Path) -> None:
         _git(workspace, "apply", "--whitespace=nowarn", str(patch))
 
 
-def tree_of(workspace: Path) -> str:
-    """git's name for all that the folder now holds, ignored files too. Empty if it has none."""
-    try:
-        _git(workspace, "add", "--all", "--force")
-        return _git(workspace, "write-tree").strip()
-    except subprocess.CalledProcessError:
-        return ""
+def contents_of(workspace: Path) -> str:
+    """git's name for all the files there, ignored ones too, and then the empty folders."""
+    _git(workspace, "add", "--all", "--force")
+    return _git(workspace, "write-tree") + _git(workspace, "ls-files", "--others", "--directory")
 
 
 def _git(workspace: Path, *arguments: str, stdin: str = "") -> str:
