@@ -2,7 +2,8 @@
 
 import random
 
-from boatyard.quality.review.dossier import MAX_CHARACTERS, Quote, fitted
+from boatyard.quality.review.dossier import MAX_CHARACTERS, Quote, fitted, texts_in
+from projects import write
 
 WORDS = ("a", "def", "x[0]", "(.*)", "\\", "é", "$HOME", "#", "”", "return")
 
@@ -38,3 +39,9 @@ def test_a_large_task_is_cut_and_says_so():
     assert len(str(dossier).encode()) < MAX_CHARACTERS + 2000
     assert "26000 more characters are not shown" in dossier.files["f0.py"]
     assert "f19.py" in dossier.unshown
+
+
+def test_the_packed_grader_leaves_room_for_the_tasks_own_tests(tmp_path):
+    files = {f"environment/{n}.py": "x" * 24_000 for n in range(5)}
+    write(tmp_path, files | {"tests/grader.py": "x" * 50_000, "tests/hidden.patch": "y" * 2000})
+    assert not fitted(texts_in(tmp_path)).unshown

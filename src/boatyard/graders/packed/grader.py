@@ -1,5 +1,6 @@
 """The grader's modules, in one file: Harbor walks a task's files many times in every trial."""
 
+import importlib
 import runpy
 from pathlib import Path
 
@@ -10,4 +11,6 @@ if __name__ == "__main__":
         path = Path(__file__).parent / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
+    # Where times are coarse, Python would not see the new folder, and take this file for it.
+    importlib.invalidate_caches()
     runpy.run_module("grader.patch.grade", run_name="__main__")

@@ -103,8 +103,14 @@ def fitted(texts: Iterable[tuple[str, str]], others: Iterable[str] = ()) -> Doss
 
 def texts_in(task: Path) -> Iterator[tuple[str, str]]:
     """Every file, the shallowest first, with no text for one that is binary, large or a link."""
+
+    def rank(path: Path) -> tuple[bool, int, Path]:
+        # Boatyard's packed grader would take the room of the task's own tests.
+        is_packed = path == task / "tests/grader.py" and path.lstat().st_size > _MAX_FILE
+        return is_packed, len(path.parts), path
+
     paths = (folder / name for folder, _, names in task.walk() for name in names)
-    for path in sorted(paths, key=lambda path: (len(path.parts), path)):
+    for path in sorted(paths, key=rank):
         name = path.relative_to(task).as_posix()
         if name.partition("/")[0] != ".git":
             is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size < 1 << 20
