@@ -45,10 +45,8 @@ async def _play(guard: Guard, bench: Bench, baseline: Baseline) -> tuple[Check, 
     made = check("guard", guard.name, guard.step, "passed" if holds else "failed", outcome)
     if holds:
         return made, None
-    place, gets = (
-        baseline.scene.brief.place("tests"),
-        f"{guard.what} gets {spoken(outcome.rewards)}",
-    )
+    place = baseline.scene.brief.place("tests")
+    gets = f"{guard.what} gets {spoken(outcome.rewards)}"
     if guard.kind == "right":
         bench.logs[f"With `{guard.name}`"] = outcome.log
         return made, finding(Reason.RIGHT_SOLUTION_FAILED, place, f"{gets}, and must pass.")

@@ -74,9 +74,8 @@ class _Step:
             if first is None or not more:
                 continue
             outcomes = await all_of(again() for _ in range(more))
-            if fault := next(
-                (o for o in outcomes if o.fault not in (None, Reason.NO_REWARD)), None
-            ):
+            fault = next((o for o in outcomes if o.fault not in (None, Reason.NO_REWARD)), None)
+            if fault:
                 bench.checks.append(check("repeat", name, brief.step, "fault", fault))
                 bench.findings.append(_breakdown(fault))
                 return False

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from boatyard.task.errors import BoatyardError
+from boatyard.task.shared_files import file_digest
 
 FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
@@ -86,21 +87,10 @@ def _content_digest(entry: os.DirEntry[str], settled: float) -> str:
     status = entry.stat()
     # A file written within the last moment could be written again with no change to its time.
     if status.st_nlink == 1 or status.st_mtime > settled:
-        return _read_digest(entry.path)
+        return file_digest(entry.path)
     key = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if not (digest := _linked.get(key)):
         if len(_linked) >= _MAX_REMEMBERED:
             _linked.clear()
-        digest = _linked[key] = _read_digest(entry.path)
+        digest = _linked[key] = file_digest(entry.path)
     return digest
-
-
-def _read_digest(path: str) -> str:
-    """For a small file, `hashlib.file_digest` takes longer to make its buffer than to hash."""
-    digest, file = hashlib.sha256(), os.open(path, os.O_RDONLY)
-    try:
-        while block := os.read(file, 1 << 16):
-            digest.update(block)
-    finally:
-        os.close(file)
-    return digest.hexdigest()

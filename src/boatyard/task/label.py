@@ -147,6 +147,5 @@ def repo2rlenv_label(config: Mapping[str, Any]) -> Label | None:
 def _seal(table: Mapping[str, Any]) -> str:
     """A checksum that shows an edit. It is no signature: anyone can compute it."""
     content = {key: value for key, value in table.items() if key != "seal"}
-    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[
-        :32
-    ]
+    text = json.dumps(content, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

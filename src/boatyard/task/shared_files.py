@@ -1,14 +1,21 @@
 """One read-only copy of each file that many tasks hold, hard-linked into them."""
 
 import hashlib
+import os
 import shutil
 import threading
 from pathlib import Path
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_digest(path: str | Path) -> str:
+    """For a small file, `hashlib.file_digest` takes longer to make its buffer than to hash."""
+    digest, file = hashlib.sha256(), os.open(path, os.O_RDONLY)
+    try:
+        while block := os.read(file, 1 << 16):
+            digest.update(block)
+    finally:
+        os.close(file)
+    return digest.hexdigest()
 
 
 class SharedFiles:

@@ -89,10 +89,8 @@ class _Loop:
         self, original: Path, label: Label, before: Examination, examiner: Examiner, caller: Caller
     ) -> None:
         self._original, self._label, self._before = original, label, before
-        self._examiner, self._reviews = (
-            examiner,
-            label.evidence.review.spend if label.evidence.review else Usage(),
-        )
+        self._examiner = examiner
+        self._reviews = label.evidence.review.spend if label.evidence.review else Usage()
         self.tab = caller.tab(f"repair {original.name} {label.digest}")
         is_unfair = not _UNFAIR.isdisjoint(label.reason_codes)
         self._guards = [g for g in before.guards if not (is_unfair and g.kind == "ablation")]

@@ -55,9 +55,8 @@ class Claim:
         words = " ".join(self.quote.text.split())[:_MAX_QUOTED]
         doubt = "" if self.is_proven else "A model's opinion. "
         message = f"{doubt}{lead} “{words}”: {self.why}"
-        place = (
-            "tests" if self.place.startswith(("submission", "output", "witness")) else self.place
-        )
+        is_of_a_trial = self.place.startswith(("submission", "output", "witness"))
+        place = "tests" if is_of_a_trial else self.place
         return finding(code, place, message, "error" if self.is_proven else "warning")
 
 

@@ -120,9 +120,8 @@ def _shell_problem(source: bytes) -> Problem | None:
         # Without its end, one that closes the script still works.
         rest = source.split(b"\n", int(unended[1]))[-1]
         if re.search(rb"(?m)^[ \t]*%b[ \t]*\n\s*\S" % re.escape(unended[2].encode()), rest):
-            return int(
-                unended[1]
-            ), f"the here-document never ends, as `{unended[2]}` is not alone on its line"
+            problem = f"the here-document never ends, as `{unended[2]}` is not alone on its line"
+            return int(unended[1]), problem
     found = re.search(r"line (\d+): (?!warning)(.*)", said)
     if not found or done.returncode < 0 or re.search(rb"(?m)^\s*alias ", source):
         return None
