@@ -10,7 +10,7 @@ import pytest
 from boatyard import Authoring, Model, Settings, Source, preview
 from boatyard.cluster.shelf import Shelf
 from boatyard.engine.order import Order
-from boatyard.engine.remote.luggage import luggage_of, moved, places_of, variables_of
+from boatyard.engine.remote.luggage import as_typed, luggage_of, moved, places_of, variables_of
 from boatyard.sources.repository import fetch_repository
 from chores import chore
 from projects import commit, git, write
@@ -123,3 +123,10 @@ def test_other_sources(tmp_path, lay, recipe):
     here = [dataclasses.replace(e, note=e.note.replace("Left out: .env.", "")) for e in here]
     assert preview(sent(tmp_path, source, recipe).source, recipe=recipe) == here
     assert not list((tmp_path / "worker").rglob(".env"))
+
+
+def test_a_message_shows_the_users_paths():
+    said = "/w/home/app has no /w/home/app/tests, nor /w/home/app2, /w/home/app.git or /w/home/app."
+    assert as_typed(said, {"./app": "home/app"}, Path("/w")) == (
+        "./app has no ./app/tests, nor /home/app2, /home/app.git or ./app."
+    )

@@ -1,6 +1,7 @@
 """The local files and settings that an order leans on, which a worker needs its own copy of."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -73,6 +74,13 @@ def moved(order: Order, places: dict[str, str], root: Path) -> Order:
         authoring = replace(authoring, generator_image=there(authoring.generator_image))
     request = replace(request, source=there(request.source), settings=settings)
     return replace(order, request=request, authoring=authoring)
+
+
+def as_typed(text: str, places: dict[str, str], root: Path) -> str:
+    """A worker's message, with the user's paths in place of those that `moved` gave."""
+    typed = {os.fspath(root / place): given for given, place in places.items()}
+    paths = "|".join(map(re.escape, sorted([*typed, os.fspath(root)], key=len, reverse=True)))
+    return re.sub(rf"(?:{paths})(?!\.?[\w-])", lambda found: typed.get(found[0], ""), text)
 
 
 def _others(order: Order) -> list[str]:

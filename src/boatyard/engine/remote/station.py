@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -14,13 +15,13 @@ from boatyard.author.remote import RemoteCaller, Switchboard
 from boatyard.cluster.end import End
 from boatyard.cluster.shelf import Blob, Parcel, Shelf
 from boatyard.engine.order import Order
-from boatyard.engine.remote.luggage import moved
+from boatyard.engine.remote.luggage import as_typed, moved
 from boatyard.engine.remote.memory import Copy, Ledger, News
 from boatyard.engine.site import LocalSite, Outline, open_site
 from boatyard.recipes.contract import Candidate, Drop, Proposal, Quota
 from boatyard.sandbox import Runtime
 from boatyard.task.draft import Draft
-from boatyard.task.errors import SandboxError
+from boatyard.task.errors import BoatyardError, SandboxError
 from boatyard.task.label import Label
 from boatyard.task.reasons import Reason
 
@@ -98,8 +99,10 @@ class Desk(Switchboard):
 
 
 class Station:
-    def __init__(self, site: LocalSite, memory: Copy, end: End[Desk]) -> None:
-        self._site, self._memory, self._end = site, memory, end
+    def __init__(
+        self, site: LocalSite, memory: Copy, end: End[Desk], shown: Callable[[str], str]
+    ) -> None:
+        self._site, self._memory, self._end, self._shown = site, memory, end, shown
         self._unlisted = site.candidates()
         self._listed: list[Candidate] = []
         self._by_key: dict[str, Candidate] = {}
@@ -109,7 +112,8 @@ class Station:
         return self._site.outline
 
     async def review(self) -> Outline:
-        return await self._site.review()
+        outline = await self._site.review()
+        return replace(outline, notes=tuple(map(self._shown, outline.notes)))
 
     async def outdated(self, keys: Sequence[str]) -> list[str]:
         return await self._site.outdated(keys)
@@ -165,14 +169,19 @@ async def open_station(end: End[Desk]) -> AsyncIterator[Station]:
     driver = end.other
     brief, news = await driver.call(Desk.brief)
     os.environ.update(brief.variables)
-    root = await end.unpack(brief.luggage, end.scratch / "luggage")
+    root = await end.unpack(brief.luggage, end.scratch.resolve() / "luggage")
+    shown = functools.partial(as_typed, places=brief.places, root=root)
     order, runtime = moved(brief.order, brief.places, root), await brief.runtime.resolve()
     memory = Copy(lambda key, seen, value: driver.wait(Desk.swap, key, seen, value))
     memory.learn(news)
     caller = RemoteCaller(driver, order.authoring, runtime) if order.authoring else None
 
     def stage(text: str) -> None:
-        driver.wait(Desk.stage, text)
+        driver.wait(Desk.stage, shown(text))
 
-    async with open_site(order, runtime, end.scratch, end.cpus, memory, stage, caller) as site:
-        yield Station(site, memory, end)
+    try:
+        async with open_site(order, runtime, end.scratch, end.cpus, memory, stage, caller) as site:
+            yield Station(site, memory, end, shown)
+    except BoatyardError as error:
+        error.cause, error.next_step = shown(error.cause), shown(error.next_step)
+        raise
