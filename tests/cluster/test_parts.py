@@ -7,6 +7,7 @@ import random
 import pytest
 
 from boatyard import BoatyardError
+from boatyard.cluster import shelf
 from boatyard.cluster.channel import Channel, Lost, Remote
 from boatyard.cluster.connection import connected
 from boatyard.cluster.end import End
@@ -102,6 +103,28 @@ def test_a_folder_arrives_whole_and_a_large_file_travels_once(tmp_path, seed):
     assert described(tmp_path / "one") == described(tmp_path / "two") == described(folder)
     assert sum(len(body) for *_, body in sent) // (5 << 20) == (1 if lasts else 2)
     assert list((tmp_path / "far").iterdir()) == []
+
+
+def test_a_worker_keeps_only_the_large_files_that_it_used_last(tmp_path, monkeypatch):
+    size = 300_000
+    monkeypatch.setattr(shelf, "_MAX_KEPT", 2 * size)
+    tasks = [write(tmp_path / str(n), {"big": bytes([n]) * size}) for n in range(6)]
+
+    async def send():
+        ends = []
+        for channel, side in zip(joined(), ("near", "far"), strict=True):
+            (scratch := tmp_path / side).mkdir()
+            ends.append(End.on(channel, "job", Shelf(scratch), scratch, 1))
+        near, far = ends
+        held = await near.fetch(far.shelf.offer(tasks[0] / "big"))
+        copies = await asyncio.gather(
+            *(near.unpack(far.shelf.pack(t), tmp_path / f"c{n}") for n, t in enumerate(tasks * 3))
+        )
+        assert list(map(described, copies)) == list(map(described, tasks * 3))
+        assert held.read_bytes() == bytes(size)
+
+    asyncio.run(send())
+    assert len(list((tmp_path / "near").iterdir())) == 3
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Concatenate, Literal
 
+from boatyard.dataset.workers import cancel_all
 from boatyard.task.errors import BoatyardError, SandboxError
 
 type Message = tuple[Literal["call", "cancel", "return", "raise"], int, bytes]
@@ -53,11 +54,7 @@ class Channel:
     async def withdraw(self, name: str) -> None:
         """Returns once every call on that object has ended."""
         self.served.pop(name, None)
-        jobs = [job for target, job in self._serving.values() if target == name]
-        for job in jobs:
-            if not job.cancelling():
-                job.cancel()
-        await asyncio.gather(*jobs, return_exceptions=True)
+        await cancel_all([job for target, job in self._serving.values() if target == name])
 
     def ask(self, name: str, *call: object) -> concurrent.futures.Future[Any]:
         if self.lost:

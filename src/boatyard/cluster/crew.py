@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import logging
 import os
 from collections import deque
@@ -15,7 +14,8 @@ from boatyard.cluster.end import End
 from boatyard.cluster.node import Node, Opener
 from boatyard.cluster.pool import Pool, Worker
 from boatyard.cluster.shelf import Shelf
-from boatyard.sandbox.scratch import scratch_folder
+from boatyard.dataset.workers import cancel_all
+from boatyard.sandbox.scratch import is_disk_full, scratch_folder
 from boatyard.task.errors import BuildError, SandboxError
 
 MAX_TRIES = 4
@@ -45,7 +45,7 @@ class Crew[T]:
         self._borrowed: dict[Worker, asyncio.Task[None]] = {}
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._left, self._failures = asyncio.Event(), 0
-        self._ends: list[End[T]] = []
+        self._hosts: dict[End[T], str] = {}
         self._trouble: BaseException | None = None
 
     @property
@@ -73,7 +73,8 @@ class Crew[T]:
         """On the least busy worker, or else `on` while that lives.
 
         A node that is going down may first report a broken sandbox. So that, and a result that
-        `is_suspect`, are tried once more, elsewhere if there is a choice.
+        `is_suspect`, are tried once more, on another node if there is one. Lost is raised only if
+        this work itself was lost on its last try.
         """
         avoided: list[End[T]] = []
         while True:
@@ -99,9 +100,15 @@ class Crew[T]:
         while on not in (members := self.members):
             if self._trouble and not members:
                 raise self._trouble
-            choice = [member for member in members if member not in avoided] or members
+            # A second opinion does not queue. Lost work does, or it would swamp the survivors.
+            doubted = [member for member in avoided if member in members]
+            hosts = {self._hosts[member] for member in doubted}
+            others = [member for member in members if member not in doubted]
+            choice = (
+                [each for each in others if self._hosts[each] not in hosts] or others or members
+            )
             least = min(choice, key=lambda m: self._loads[m] / self._slots(m.cpus), default=None)
-            if least and (avoided or self._loads[least] < self._slots(least.cpus)):
+            if least and (doubted or self._loads[least] < self._slots(least.cpus)):
                 on = least
                 break
             self._waiting.append(turn := asyncio.get_running_loop().create_future())
@@ -135,21 +142,19 @@ class Crew[T]:
             self._wake(len(self._waiting))
 
     async def dismiss(self) -> None:
-        for job in (jobs := list(self._borrowed.values())):
-            job.cancel()
-        await asyncio.gather(*jobs, return_exceptions=True)
+        await cancel_all([*self._borrowed.values()])
         for worker in self._borrowed:  # Those that were cancelled before they began.
             self._pool.give_back(worker, asyncio.sleep(0))
-        await asyncio.gather(*(end.close() for end in self._ends))
+        await asyncio.gather(*(end.close() for end in self._hosts))
 
     async def _employ(self, worker: Worker) -> None:
         job = os.urandom(8).hex()
         member = End[T].on(worker.channel, job, self.shelf, self.scratch, worker.cpus)
         worker.channel.served[job] = self._desk(member)
-        self._ends.append(member)
+        self._hosts[member] = worker.host
         try:
             await worker.node.call(Node.open, job, self._opener)
-            self._loads[member], self._failures = 0, 0
+            self._loads[member], self._failures, self._trouble = 0, 0, None
             self._left.set()
             self._wake(len(self._waiting))
             await worker.gone.wait()
@@ -170,7 +175,7 @@ class Crew[T]:
                 self._failures = MAX_TRIES
                 _log.warning("A worker could not join. %s", str(error).partition("\n")[0])
         elif self._failures >= MAX_TRIES or not _is_the_nodes(error):
-            self._trouble = error
+            self._trouble = SandboxError(*error.args) if isinstance(error, Lost) else error
 
 
 @contextlib.asynccontextmanager
@@ -187,12 +192,10 @@ async def open_crew[T](
         try:
             yield crew
         finally:
-            recruiting.cancel()
-            await asyncio.gather(recruiting, return_exceptions=True)
+            await cancel_all([recruiting])
             await crew.dismiss()
 
 
 def _is_the_nodes(error: Exception) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return isinstance(error, SandboxError) and not isinstance(error, BuildError)
+    is_broken = isinstance(error, SandboxError) and not isinstance(error, BuildError)
+    return is_broken or is_disk_full(error)

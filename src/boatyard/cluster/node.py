@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import queue
+import socket
 import threading
 from collections.abc import Callable
 from importlib.metadata import version
@@ -12,9 +13,11 @@ from typing import Any
 from boatyard.cluster.channel import Channel, Message
 from boatyard.cluster.end import End
 from boatyard.cluster.shelf import Shelf
+from boatyard.dataset.workers import cancel_all
 from boatyard.sandbox import Runtime
 from boatyard.sandbox.package_index import PackageIndex, configured_index
 from boatyard.sandbox.scratch import scratch_folder
+from boatyard.sandbox.store import cache_dir
 from boatyard.task.errors import BoatyardError
 
 type Opener[T] = Callable[[End[Any]], contextlib.AbstractAsyncContextManager[T]]
@@ -32,13 +35,16 @@ class Mailbox:
         loop, self._outbox = asyncio.new_event_loop(), queue.SimpleQueue[Message]()
         self._channel = Channel(self._outbox.put, loop)
         self._channel.served[""] = Node(self._channel, cpus)
-        threading.Thread(target=loop.run_forever, daemon=True).start()
+        self._thread = threading.Thread(target=loop.run_forever, daemon=True)
+        self._thread.start()
 
     def post(self, messages: list[Message]) -> None:
         for message in messages:
             self._channel.receive(message)
 
     def collect(self) -> list[Message]:
+        if not self._thread.is_alive():  # Or the driver would wait for ever.
+            raise RuntimeError("Its work called sys.exit.")
         try:
             first = self._outbox.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
@@ -51,8 +57,8 @@ class Node:
         self._channel, self._cpus = channel, cpus
         self._jobs: dict[str, asyncio.Task[None]] = {}
 
-    async def admit(self, versions: dict[str, str], runtime: Runtime, index: PackageIndex) -> None:
-        """Raises if this machine cannot do the driver's work, or would do it differently."""
+    async def admit(self, versions: dict[str, str], runtime: Runtime, index: PackageIndex) -> str:
+        """Names this node. Raises if it cannot do the driver's work, or would do it differently."""
         # Or a private package's name would be looked up on the public index.
         if not configured_index().pip_environment():
             os.environ.update(index.pip_environment())
@@ -63,6 +69,7 @@ class Node:
                     "Install the same versions on every node.",
                 )
         await runtime.resolve()
+        return f"{socket.gethostname()}:{cache_dir()}"
 
     async def open(self, job: str, opener: Opener[object]) -> None:
         is_open = asyncio.get_running_loop().create_future()
@@ -73,8 +80,7 @@ class Node:
 
     async def close(self, job: str) -> None:
         if holding := self._jobs.pop(job, None):
-            holding.cancel()
-            await asyncio.gather(holding, return_exceptions=True)
+            await cancel_all([holding])
 
     async def _hold(self, job: str, opener: Opener[object], is_open: asyncio.Future[None]) -> None:
         with scratch_folder() as files, scratch_folder() as scratch:

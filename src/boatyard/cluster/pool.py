@@ -12,6 +12,7 @@ from typing import Any
 from boatyard.cluster.channel import Channel, Lost, Message, Remote
 from boatyard.cluster.connection import connected
 from boatyard.cluster.node import PACKAGES, Mailbox, Node
+from boatyard.dataset.workers import cancel_all
 from boatyard.sandbox import Runtime
 from boatyard.sandbox.package_index import configured_index
 from boatyard.task.errors import BoatyardError
@@ -71,6 +72,7 @@ def worker_sizes(nodes: Sequence[int], cpus: int) -> tuple[int, ...]:
 class Worker:
     cpus: int
     channel: Channel
+    host: str = ""
     gone: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -127,9 +129,7 @@ class Pool:
             if self._returning:
                 await asyncio.wait(self._returning, timeout=_CLOSING_SECONDS)
         finally:
-            for place in self._places:
-                place.cancel()
-            await asyncio.gather(*self._places, *self._returning, return_exceptions=True)
+            await cancel_all([*self._places, *self._returning])
 
     def _complain(self, waited: int) -> int:
         if waited >= _PATIENCE_SECONDS:
@@ -144,11 +144,11 @@ class Pool:
     async def _keep(self, cpus: int) -> None:
         """One place in the pool. Ray holds a new actor back until a node has room for it."""
         versions, stillborn = {name: version(name) for name in PACKAGES}, 0
-        index = configured_index()
+        runtime, index = self.cluster.runtime, configured_index()
         while True:
             async with _started(cpus) as worker:
                 try:
-                    await worker.node.call(Node.admit, versions, self.cluster.runtime, index)
+                    worker.host = await worker.node.call(Node.admit, versions, runtime, index)
                 except Lost as lost:
                     if (stillborn := stillborn + 1) < 3:
                         continue
@@ -156,6 +156,9 @@ class Pool:
                     await self._set_aside(BoatyardError(lost.cause, step))
                 except BoatyardError as error:
                     await self._set_aside(error)
+                except Exception as error:
+                    said = f"{type(error).__name__}: {error}"
+                    await self._set_aside(BoatyardError(said, "Run `boatyard doctor` there."))
                 stillborn = 0
                 self._alive.add(worker)
                 self._idle.append(worker)
@@ -204,8 +207,6 @@ async def _started(cpus: int) -> AsyncIterator[Worker]:
     try:
         yield worker
     finally:
-        for job in jobs:
-            job.cancel()
-        await asyncio.gather(*jobs, return_exceptions=True)
+        await cancel_all(jobs)
         with contextlib.suppress(Exception):  # The head may be gone as well.
             ray.kill(actor)

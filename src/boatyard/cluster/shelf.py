@@ -1,11 +1,13 @@
 """Files and folders that travel between the driver and a worker. A large file travels once."""
 
 import asyncio
+import contextlib
 import os
 import shutil
 import stat
 import tarfile
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from boatyard.task.shared_files import file_digest
 
 _CHUNK = 4 << 20
 _LARGE = 256 << 10
+_MAX_KEPT = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Shelf:
         self._paths: dict[str, Path] = {}
         self._offered: dict[tuple[int, ...], Blob] = {}
         self._turns: dict[str, asyncio.Lock] = {}
+        self._copies: dict[Blob, Path] = {}
+        self._users: Counter[Blob] = Counter()
 
     def offer(self, path: Path) -> Blob:
         """The file must stay where it is."""
@@ -62,6 +67,8 @@ class Shelf:
                 path.unlink()
 
     async def fetch(self, blob: Blob, origin: Remote["Shelf"]) -> Path:
+        """The copy stays, unless `unpack` asked for it."""
+        self._users[blob] += 1
         async with self._turns.setdefault(blob.digest, asyncio.Lock()):
             if blob.digest not in self._paths:
                 with (path := self._folder / blob.digest).open("wb") as file:
@@ -69,7 +76,9 @@ class Shelf:
                         file.write(await origin.call(Shelf.read, blob, offset))
                 if await asyncio.to_thread(file_digest, path) != blob.digest:
                     raise BoatyardError("A file changed while it was sent.", "Run again.")
-                self._paths[blob.digest] = path
+                self._paths[blob.digest] = self._copies[blob] = path
+            elif blob in self._copies:
+                self._copies[blob] = self._copies.pop(blob)
         return self._paths[blob.digest]
 
     def pack(
@@ -97,8 +106,13 @@ class Shelf:
         return Parcel(data, large)
 
     async def unpack(self, parcel: Parcel, origin: Remote["Shelf"], target: Path) -> Path:
-        large = {name: await self.fetch(blob, origin) for name, blob in parcel.large.items()}
-        with tempfile.NamedTemporaryFile(dir=self._folder) as file:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._make_room)
+            large = {}
+            for name, blob in parcel.large.items():
+                stack.callback(self._users.subtract, [blob])
+                large[name] = await self.fetch(blob, origin)
+            file = stack.enter_context(tempfile.NamedTemporaryFile(dir=self._folder))
             if isinstance(parcel.archive, bytes):
                 file.write(parcel.archive)
             else:
@@ -107,6 +121,19 @@ class Shelf:
             file.flush()
             await asyncio.to_thread(_extract, Path(file.name), large, target)
         return target
+
+    def _make_room(self) -> None:
+        """Drops the copies longest unused, or a worker would come to hold the whole dataset."""
+        spare = [blob for blob in self._copies if not self._users[blob]]
+        excess = sum(blob.size for blob in spare) - _MAX_KEPT
+        for blob in spare:
+            if excess <= 0:
+                break
+            (path := self._copies.pop(blob)).unlink()
+            del self._turns[blob.digest], self._users[blob]
+            if self._paths[blob.digest] == path:  # Else this end has since offered its like.
+                del self._paths[blob.digest]
+            excess -= blob.size
 
 
 def entries_of(root: Path) -> Iterable[tuple[str, Path]]:

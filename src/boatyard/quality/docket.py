@@ -37,9 +37,9 @@ class Docket:
     unwritten: list[str] = field(default_factory=list)
     stop: BudgetSpent | ModelError | None = None
 
-    async def decide(self, task: Path, examiner: Inspector) -> TaskQuality:
+    async def decide(self, task: Path, inspector: Inspector) -> TaskQuality:
         kept = None if self.force else await asyncio.to_thread(_still_holds, task, self.standard)
-        found = kept or await self._examine(task, examiner)
+        found = kept or await self._examine(task, inspector)
         require_space(self.scratch)
         if self.writes and found.digest:
             if problem := "" if kept else await asyncio.to_thread(_write, task, found):
@@ -50,22 +50,22 @@ class Docket:
         if not self.repairs or self.stop:
             return result
         try:
-            return await self._repair(result, found, examiner)
+            return await self._repair(result, found, inspector)
         except (BudgetSpent, ModelError) as error:
             self.stop = self.stop or error
             return replace(result, repair="failed", repair_note=error.cause)
 
-    async def _examine(self, task: Path, examiner: Inspector) -> Label:
+    async def _examine(self, task: Path, inspector: Inspector) -> Label:
         if not (self.stop and self.standard.profile == "reviewed"):
             try:
-                return await examiner.examine(task)
+                return await inspector.examine(task)
             except (BudgetSpent, ModelError) as error:
                 self.stop = self.stop or error
         # With no digest it is not written, so the task keeps the label that it has.
         unfinished = finding(Reason.REVIEW_UNFINISHED, ".", self.stop.cause)
         return label_for(self.standard.profile, "", (unfinished,), Evidence())
 
-    async def _repair(self, result: TaskQuality, label: Label, examiner: Inspector) -> TaskQuality:
+    async def _repair(self, result: TaskQuality, label: Label, inspector: Inspector) -> TaskQuality:
         from boatyard.quality.repair.landing import land
         from boatyard.quality.repair.loop import can_be_repaired
 
@@ -76,7 +76,7 @@ class Docket:
         if self.writes and task not in self.labelled:
             return replace(result, repair="failed", repair_note="Its label could not be written.")
         try:
-            async with examiner.repaired(task, label) as revision:
+            async with inspector.repaired(task, label) as revision:
                 if isinstance(revision, str):
                     return replace(result, repair="failed", repair_note=revision)
                 if not self.writes:

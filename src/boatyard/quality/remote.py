@@ -58,8 +58,6 @@ class RemoteInspector:
         try:
             return await self._crew.run(examine, is_suspect=_broke_down)
         except Lost as lost:  # Perhaps it is this task that ends them.
-            if not self._crew.members:
-                raise
             found = finding(Reason.TRIAL_FAILED, ".", f"Each worker that ran it died. {lost.cause}")
         except PermissionError as error:
             found = finding(Reason.UNREADABLE_FILE, ".", f"{error.filename}: {error.strerror}")

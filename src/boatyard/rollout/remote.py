@@ -94,8 +94,6 @@ class RemoteStage:
         try:
             return await self._crew.run(play)
         except Lost as lost:  # Perhaps it is this task that ends them.
-            if not self._crew.members:
-                raise
             failure, said = Failure.SANDBOX_FAILURE, lost.cause
         except (PermissionError, FileNotFoundError) as error:
             failure, said = Failure.INVALID_TASK, str(error)

@@ -36,12 +36,16 @@ def require_space(folder: Path) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder.parent.parent))
 
 
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 @contextlib.contextmanager
 def plain_disk_errors(folder: Path, when_full: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if is_disk_full(error) or error.errno == errno.EFBIG:
             raise OutputError(f"The disk is full: {error.filename or folder}", when_full) from error
         if error.errno in (errno.EACCES, errno.EROFS):
             raise OutputError(

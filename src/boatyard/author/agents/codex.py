@@ -10,6 +10,7 @@ from boatyard.author.errors import BudgetSpent
 from boatyard.author.job import Outcome
 from boatyard.author.prompting import PROMPTS, render
 from boatyard.author.store import Question
+from boatyard.dataset.workers import cancel_all
 from boatyard.llm.completion import ModelError
 
 _TURNS = 3
@@ -64,9 +65,7 @@ class CodexAuthor:
             done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            for job in jobs:
-                job.cancel()
-            await asyncio.gather(*jobs, return_exceptions=True)
+            await cancel_all(jobs)
 
     async def _serve(self) -> None:
         while True:
