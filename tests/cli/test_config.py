@@ -308,3 +308,12 @@ def test_a_bad_list_of_sources(call, capsys, line, text, said):
     with pytest.raises(SystemExit, match="2"):
         call(f"{line} --out x", text)
     assert said in capsys.readouterr().err
+
+
+def test_one_sources_token_does_not_replace_anothers(call, capsys, monkeypatch):
+    for name, value in (forges.UNSET | {"A": "first", "B": "second"}).items():
+        monkeypatch.setenv(name, value)
+    entries = (f"{{repo: {{url: 'http://127.0.0.1:1/o/{n}', auth_token_env: {n}}}}}" for n in "AAB")
+    with pytest.raises(SystemExit, match="2"):
+        call("--out x --forge gitlab", f"sources: [{', '.join(entries)}]")
+    assert "Source 3: Its token is not an earlier source's" in capsys.readouterr().err

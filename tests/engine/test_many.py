@@ -35,7 +35,7 @@ def test_a_source_that_fails_costs_only_itself(tmp_path):
     assert "3 verified tasks from 2 of 4 sources" in done.stdout
     assert "Making tasks" not in done.stderr
     assert digests(tmp_path / "tasks") == made
-    with pytest.raises(BoatyardError, match="already holds a run"):
+    with pytest.raises(BoatyardError, match=r"Source 1, .*already holds a run"):
         generate_many([Source(None, "starter", limit=2)], tmp_path / "tasks")
 
 

@@ -110,3 +110,20 @@ def test_a_spent_budget_loses_no_attempt_that_had_begun():
     decided = [int(key) for key, result in seen.items() if not isinstance(result, BudgetSpent)]
     assert sorted(decided) == attempted == list(range(10))
     assert len(seen) <= 14
+
+
+def test_a_worker_that_joins_is_given_work_before_any_attempt_ends(monkeypatch):
+    monkeypatch.setattr("boatyard.engine.pipeline._WIDEN_SECONDS", 0.001)
+    widths, both = [1], asyncio.Barrier(2)
+
+    async def attempt():
+        widths.append(2)
+        await both.wait()
+
+    async def keys():
+        each = listed(Candidate(key, attempt) for key in "ab")
+        pipeline = Pipeline(each, Quotas(), None, lambda: 9, lambda: widths[-1])
+        async with asyncio.timeout(20):
+            return [tried.key async for tried, _ in pipeline.results()]
+
+    assert asyncio.run(keys()) == ["a", "b"]

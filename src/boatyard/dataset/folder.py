@@ -59,6 +59,11 @@ class Dataset:
     def tasks_of(self, run: str) -> list[str]:
         return [*self._names[run]]
 
+    def attempts_of(self, run: str) -> list[AttemptEntry]:
+        """Without merging the manifest, which a run of many would do once for each source."""
+        parts = (self._written, *self._added)
+        return [*{a.candidate: a for part in parts for a in part.attempts if a.run == run}.values()]
+
     def flush(self) -> None:
         if self._added:
             self._publish(self._write_pending(self.manifest))
@@ -134,7 +139,7 @@ class Dataset:
     ) -> Callable[[], None]:
         """A large manifest is written again only once it has grown by a share of its size."""
         addition = EMPTY.model_copy(update={"runs": (run,), "tasks": tasks, "attempts": attempts})
-        size = len(self._written.tasks) + len(self._written.attempts)
+        size = max(len(self._written.tasks) + len(self._written.attempts), len(self._written.runs))
         if size < _LARGE or len(self._added) >= _SHARE * size:
             manifest = self._write_pending(merged([self._written, *self._added, addition]))
             return lambda: self._publish(manifest)

@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-import errno
 import logging
 import os
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from boatyard.engine.source import Source
 from boatyard.engine.summary import DONE, FAILED, STOPPED, Progress, SourceSummary, Summaries
 from boatyard.engine.yard import Yard, open_yard
 from boatyard.sandbox import Runtime
+from boatyard.sandbox.scratch import is_disk_full
 from boatyard.sources.git import without_credentials
 from boatyard.task.errors import BoatyardError
 
@@ -47,8 +47,9 @@ def generate_many(
     started, folder = time.monotonic(), Path(out).expanduser().absolute()
     orders = _orders(list(sources), folder, is_remote=ray is not None)
     with open_yard(folder, runtime or Runtime(), workers, ray) as yard:
-        for order in orders:
-            yard.begin(order, resume, is_alone=False)
+        for number, order in enumerate(orders, 1):
+            with _naming(number, order.request.source):
+                yard.begin(order, resume, is_alone=False)
         batch = _Batch(yard, orders, run_dir, progress or (lambda _: None))
         rows = asyncio.run(batch.run())
     return Summaries(
@@ -82,21 +83,25 @@ def _orders(sources: list[Source], out: Path | None, *, is_remote: bool) -> list
     places: dict[str, int] = {}
     orders = []
     for number, source in enumerate(sources, 1):
-        try:
+        with _naming(number, os.fspath(source.source or source.recipe or "")):
             # With no `resume`, so that the default recipe does not depend on the others' runs.
             orders.append(order := Order.of(source, out, False, is_remote=is_remote))
             if places.setdefault(order.id, number) != number:
                 cause = f"It repeats source {places[order.id]}."
                 raise BoatyardError(cause, "Remove it, or give it another seed.")
-        except BoatyardError as error:
-            named = without_credentials(os.fspath(source.source or source.recipe or ""))
-            raise BoatyardError(
-                f"Source {number}, {named}: {error.cause}", error.next_step
-            ) from None
     if len({order.authoring.max_spend_usd for order in orders if order.authoring}) > 1:
         cause = "The sources give different values for --max-spend-usd."
         raise BoatyardError(cause, "Give it once: it holds for the whole run.")
     return orders
+
+
+@contextlib.contextmanager
+def _naming(number: int, source: str) -> Iterator[None]:
+    try:
+        yield
+    except BoatyardError as error:
+        error.cause = f"Source {number}, {without_credentials(source)}: {error.cause}"
+        raise
 
 
 @dataclass(frozen=True)
@@ -171,8 +176,7 @@ class _Batch:
 
 def _own_fault(error: Exception) -> BoatyardError:
     """Raises what would stop every other source as well."""
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if is_full or isinstance(error, ClusterError | sqlite3.Error):
+    if is_disk_full(error) or isinstance(error, ClusterError | sqlite3.Error):
         raise error
     if isinstance(error, BoatyardError):
         return error

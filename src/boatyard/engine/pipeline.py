@@ -19,6 +19,8 @@ from boatyard.task.label import Label
 from boatyard.task.reasons import Reason
 
 _LOOKAHEAD_PER_WORKER = 200
+# A worker that joins a cluster is not left idle until some long attempt ends.
+_WIDEN_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,9 @@ class Pipeline:
                 self._running = {job for job in self._running if not job.done()}
                 await self._start_attempts()
                 if self._running:
-                    await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait(
+                        self._running, timeout=_WIDEN_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                    )
                 elif self._exhausted and not self._attempting and not self._admitted:
                     return
         finally:

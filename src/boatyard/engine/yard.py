@@ -130,7 +130,6 @@ def _summary(
             f"{cost.unpriced_calls} calls went to a model with no known price, and are not in the "
             "cost; give one with --llm-price"
         )
-    attempts = (a for a in dataset.manifest.attempts if a.run == entry.id)
     return Summary(
         out=dataset.folder,
         recipe=entry.recipe,
@@ -144,7 +143,7 @@ def _summary(
         cost_usd=cost.cost_usd,
         seconds=0,
         cost=cost,
-        task_costs={attempt.path: attempt.cost for attempt in attempts if attempt.path},
+        task_costs={each.path: each.cost for each in dataset.attempts_of(entry.id) if each.path},
         stopped=run.stopped,
     )
 

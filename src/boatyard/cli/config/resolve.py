@@ -76,15 +76,16 @@ def resolve(
     shared, entries = split_sources(read_config(config) if config else {})
     first, last = translate(shared, spellings), translate(options, spellings)
     unused = [f"--{name.replace('_', '-')}" for name, value in unused_flags.items() if value]
+    lent: dict[str, str] = {}
     if entries is None:
-        values, idle = _resolved([first, last], typed, by_name)
+        values, idle = _resolved([first, last], typed, by_name, lent)
         return [values], False, [*dict.fromkeys([*idle, *unused])]
     resolved = []
     for number, entry in entries:
         try:
             own = translate(entry, spellings)
             check_entry(own, _source(typed))
-            values, idle = _resolved(copy.deepcopy([first, own, last]), typed, by_name)
+            values, idle = _resolved(copy.deepcopy([first, own, last]), typed, by_name, lent)
         except BoatyardError as error:
             raise BoatyardError(f"Source {number}: {error.cause}", error.next_step) from None
         resolved.append(values)
@@ -93,7 +94,10 @@ def resolve(
 
 
 def _resolved(
-    layers: Sequence[Layer], typed: Mapping[str, Any], by_name: Mapping[str, Flag]
+    layers: Sequence[Layer],
+    typed: Mapping[str, Any],
+    by_name: Mapping[str, Flag],
+    lent: dict[str, str],
 ) -> tuple[dict[str, Any], list[str]]:
     values: dict[str, Any] = {}
     for layer in layers:
@@ -111,7 +115,7 @@ def _resolved(
     if str(values.get("out", "")).startswith("hf:/"):
         raise BoatyardError("Tasks are written to a folder, not to a hub.", "Name one with --out.")
     unused = [key for layer in layers for key in layer.unused]
-    if (variable := values.pop("token_env", None)) and not _lend_token(variable, values):
+    if (variable := values.pop("token_env", None)) and not _lend_token(variable, values, lent):
         unused.append("the token's variable, which is empty or is for no known forge")
     return values, unused
 
@@ -178,10 +182,13 @@ def _source(values: Mapping[str, Any]) -> str:
     return next((values[name] for name in _SOURCES if values.get(name)), "")
 
 
-def _lend_token(variable: str, values: Mapping[str, Any]) -> bool:
-    """Puts the token that a config names where it is looked for."""
+def _lend_token(variable: str, values: Mapping[str, Any], lent: dict[str, str]) -> bool:
+    """Puts the token that a config names where it is looked for, by every source of the run."""
     usual = token_variable(_source(values), values.get("forge"))
     if usual and (token := os.environ.get(variable)):
+        if lent.setdefault(usual, token) != token:
+            cause = f"Its token is not an earlier source's, and a run has only one {usual}."
+            raise BoatyardError(cause, "Use one token for both, or list them in two files.")
         os.environ[usual] = token
         return True
     return False
