@@ -12,7 +12,7 @@ import models
 from boatyard.author.store import Store
 from boatyard.engine.journal import Journal
 from boatyard.train.folder import open_folder
-from projects import trial
+from projects import commit, trial
 
 
 def unpacked(name, place):
@@ -48,6 +48,24 @@ def test_the_label_manifest_and_journal_open(folder):
 def test_the_task_runs(folder):
     task = folder / boatyard.read_manifest(folder).tasks[0].name
     assert [trial(task, agent).rewards["reward"] for agent in ("oracle", "nop")] == [1, 0]
+
+
+def test_a_published_dataset_pulls_whole(tmp_path):
+    """Format 1 of the Hub's files, after pushes as folders, as an archive, and one cut short."""
+    commit(unpacked("published-1", tmp_path / "hub"), {})
+    out = tmp_path / "out"
+    result = boatyard.pull(f"file://{tmp_path}/hub", out)
+    listed = ["archived", "folder", "skill/archived", "skill/folder"]
+    assert (result.added, result.failed, result.notes) == ((*listed, "unlisted"), {}, ())
+    for task in (out / name for name in result.added):
+        assert boatyard.read_label(task).status == "verified"
+        assert [(r.passes, r.attempts) for r in boatyard.read_pass_rates(task)] == [(1, 2)]
+        data = task / "environment/data"
+        assert (data / "shared").samefile(out / "folder/environment/data/shared")
+        assert (data / "link").is_symlink() and (data / "empty").is_dir()
+        assert (data / "program").stat().st_mode & 0o100
+    digests = {task.name: task.digest for task in boatyard.read_manifest(out).tasks}
+    assert digests == {name: boatyard.task_digest(out / name) for name in listed}
 
 
 def test_a_rollout_resumes_with_nothing_left_to_ask(runs):
