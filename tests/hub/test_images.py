@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from boatyard import Runtime, check_quality
+from boatyard import Runtime, check_quality, decontaminate
 from boatyard.dataset.pass_rates import Tally, read_pass_rates, record
 from boatyard.hub.images import prebuilt
 from boatyard.hub.submit import submit
@@ -24,6 +24,7 @@ from boatyard.sandbox.buildah.session import open_buildah
 from boatyard.sandbox.buildah.traces import host_traces
 from boatyard.sandbox.secrets.lent import NO_SECRETS
 from boatyard.sandbox.store import Image
+from boatyard.sources.archive import write_archive
 from boatyard.task.config import task_digest
 from boatyard.task.label import Evidence, Status, read_label
 from hub.harbor_hub import serving
@@ -105,6 +106,31 @@ def test_tasks_share_an_image_that_is_what_their_steps_built(tiny, push, tmp_pat
     assert said == [f"Found {result.images[0]}"]
     assert digests(again.tasks[tasks[0]]) == digests(copies[0])
     assert again.tasks[copies[1]] == copies[1]
+
+
+@pytest.mark.parametrize("edited", ["tests/test.sh", "environment/project"])
+def test_an_edit_during_the_push_gets_neither_label_nor_tag(tiny, push, registry, tmp_path, edited):
+    files = {"environment/project": edited}
+    task = small_task(tmp_path / "task", f"{tiny}COPY project /\n{MARK}RUN :\n", files)
+    labelled(task, Status.BLOCKED)
+    tag = push(task, dry_run=True).images[0].rpartition(":")[2]
+    result = push(task, report=lambda _: write(task, {edited: "Edited."}))
+    assert "changed" in result.failures[task] and result.tasks[task] == task
+    assert (tag in registry.get("tasks/tags/list").text) == (edited == "tests/test.sh")
+
+
+def test_a_copy_still_tells_curation_which_project_it_is_of(tiny, push, tmp_path):
+    config = '[metadata.boatyard]\nsource = "pypi:jinja2"\n'
+    packed = small_task(tmp_path / "a", f"{tiny}COPY project.tar.gz /\n{MARK}RUN :\n", None, config)
+    write(tmp_path, {"PKG-INFO": "Name: Jinja2\nHome-page: https://github.com/pallets/jinja\n"})
+    write_archive(tmp_path, ["PKG-INFO"], packed / "environment/project.tar.gz")
+    clone = "RUN : git clone https://me:word@github.com/pallets/jinja\n"
+    copies = list(push(packed, small_task(tmp_path / "b", tiny + clone)).tasks.values())
+    assert not (copies[0] / "environment/project.tar.gz").exists()
+    assert "word" not in (copies[1] / "environment/Dockerfile").read_text()
+    for copy in copies:
+        assert not decontaminate(copy, repos="pallets/jinja").kept
+        assert decontaminate(copy, repos="pallets/click").kept
 
 
 def test_a_failure_costs_only_its_own_tasks(tiny, push, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from boatyard.hub.address import Address, parse_address
 from boatyard.hub.index import Record
 from boatyard.hub.outgoing.card import card_settings, write_card
 from boatyard.hub.repo import endpoint
-from boatyard.hub.trees import destination
+from boatyard.task.links import destination
 
 
 @pytest.mark.parametrize(

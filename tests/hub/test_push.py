@@ -13,6 +13,7 @@ from harbor.registry.client.json import JsonRegistryClient
 
 import published
 from boatyard import BoatyardError, read_label, read_manifest, read_pass_rates
+from boatyard.dataset.curate.merge import merge_datasets
 from boatyard.dataset.manifest import AttemptEntry
 from boatyard.hub import calls, limits
 from boatyard.hub.errors import TransferError
@@ -81,12 +82,13 @@ def test_everything_survives_a_round_trip_and_nothing_local_changes(hub, tmp_pat
 
 def test_the_listings_and_the_card_describe_the_tasks(hub, tasks, tmp_path):
     make(tasks, "d", source="x|<b>[y](z)\n# w", revision="abc123", licence="Odd licence")
-    chore(tasks / "e")
+    chore(tasks / "e", config='[metadata]\nlicense = "GPL-3.0-only"')
+    chore(tasks / "f")
     rate(tasks / "a", "1", (1, 0))
     result = push(tasks, "tasks")
     (front, text), dataset = card(hub), hub.datasets[NAME]
 
-    assert front["license"] == ["mit", "other", "unknown"]
+    assert front["license"] == ["gpl-3.0", "mit", "other", "unknown"]
     assert front["configs"][0]["data_files"] == [{"split": "train", "path": "data/tasks.jsonl"}]
     assert [feature["name"] for feature in front["dataset_info"]["features"]] == [*rows(hub)[0]]
     assert "| verified | controls | 4 |" in text
@@ -95,8 +97,8 @@ def test_the_listings_and_the_card_describe_the_tasks(hub, tasks, tmp_path):
     first = rows(hub)[0]
     assert (first["instruction"], first["pass_rate"], first["path"]) == ("Do a.", 0.5, "tasks/a")
     assert {row["task_id"]: row["digest"] for row in rows(hub)} == digests(tasks)
-    assert json.loads(dataset.read("manifest.json"))["task_count"] == 5
-    assert "1 unverified" in result.notes[0]
+    assert json.loads(dataset.read("manifest.json"))["task_count"] == 6
+    assert "2 unverified" in result.notes[0]
 
 
 def test_stock_harbor_fetches_the_registrys_tasks_by_git(hub, tmp_path):
@@ -174,6 +176,19 @@ def test_new_pass_rates_are_added_to_those_published(tasks, tmp_path):
     assert read_pass_rates(pulled(tmp_path) / "a")[0].pass_rate == 0.5
 
 
+def test_the_pass_rates_of_a_renamed_task_are_neither_doubled_nor_lost(hub, tmp_path):
+    for name in ("one", "two"):
+        rate(make(tmp_path / name, "a", source=name) / "a", "1", (1, 0))
+    merge_datasets([tmp_path / "one", tmp_path / "two"], tmp_path / "both")
+    push(tmp_path / "both", NAME)
+    copy = pulled(tmp_path)
+    assert push(copy, NAME).commits == 0
+    assert [row["attempts"] for row in rows(hub)] == [2, 2]
+    pull(NAME, tmp_path / "two", force=True)
+    tallies = json.loads((tmp_path / "two/_pass_rates.json").read_text())["tallies"]
+    assert sorted(tally["digest"] for tally in tallies) == sorted(digests(copy).values())
+
+
 def test_what_others_put_in_the_dataset_stays(hub, tasks, tmp_path):
     theirs = {"tasks/old/task.toml": "", "tasks/a/notes.txt": "Mine.", ".gitignore": "*.sh\n"}
     own_card = "\ufeff---\r\nlicense: apache-2.0\r\npretty_name: Ours\r\n---\r\n# Ours\r\n"
@@ -217,8 +232,8 @@ def test_a_secret_stops_the_push_before_the_dataset_is_made(hub, tasks):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda task: (task / "link").symlink_to("../b/task.toml"), "links that lead out"),
-        (lambda task: (task / "link").symlink_to(task / "task.toml"), "links that lead out"),
+        (lambda task: (task / "link").symlink_to("../b/task.toml"), "leads out of it"),
+        (lambda task: (task / "link").symlink_to(task / "task.toml"), "leads out of it"),
         (lambda task: write(task, {".boatyard/replies": ""}), "a model's replies"),
         (lambda task: write(task, {"task.toml": "["}), "cannot be published"),
         (lambda task: os.mkfifo(task / "pipe"), "a pipe"),
@@ -244,8 +259,9 @@ def test_a_missing_or_weak_token_is_named_as_the_cause(tasks, monkeypatch, token
 def test_a_task_that_no_folder_can_hold_goes_in_an_archive(hub, tasks, tmp_path):
     write(tasks, {"a/environment/repo/.git/HEAD": "ref", os.fsdecode(b"b/\xff"): ""})
     (chore(tasks / "d") / "environment/up").symlink_to("..")
-    assert "No folder can hold a, b, d" in refused(tasks, NAME, layout="folders")
-    assert push(tasks, NAME).archived == 3
+    (chore(tasks / "e") / ".gitattributes").symlink_to("task.toml")
+    assert "No folder can hold a, b, d, e" in refused(tasks, NAME, layout="folders")
+    assert push(tasks, NAME).archived == 4
     assert state(pulled(tmp_path)) == state(tasks)
     (listed,) = json.loads(hub.datasets[NAME].read("registry.json"))
     assert [task["name"] for task in listed["tasks"]] == ["c"]
@@ -372,7 +388,7 @@ def test_another_push_that_gets_in_first_is_kept(hub, tasks, tmp_path):
 @pytest.mark.parametrize("change", [lambda path: path.write_text("Unscanned"), os.unlink])
 def test_a_task_that_changes_during_the_push_is_not_sent(hub, tasks, layout, change):
     hub.on("create", lambda _, answer: (change(tasks / "b/instruction.md"), answer())[1])
-    assert "changed during the push" in refused(tasks, NAME, layout=layout)
+    assert "changed" in refused(tasks, NAME, layout=layout)
     assert not hub.commit_sizes
 
 

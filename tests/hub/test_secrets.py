@@ -12,6 +12,7 @@ import pytest
 from boatyard import BoatyardError
 from boatyard.hub import secrets, unpacking
 from boatyard.hub.secrets import refuse_secrets
+from boatyard.hub.trees import TreeReader
 from chores import chore
 from projects import write
 
@@ -39,9 +40,13 @@ def zipped(files):
     return packed.getvalue()
 
 
+def scan(tasks, allowed=()):
+    refuse_secrets(map(TreeReader().read, tasks), allowed)
+
+
 def refusal(tmp_path, files, **options):
     with pytest.raises(BoatyardError) as error:
-        refuse_secrets([write(chore(tmp_path), files)], **options)
+        scan([write(chore(tmp_path), files)], **options)
     assert TOKEN not in str(error.value)
     return str(error.value)
 
@@ -91,7 +96,7 @@ def test_a_private_key_passes_only_where_it_belongs_to_the_tests(tmp_path):
         "environment/task.patch": patch("tests/key.pem"),
         "environment/damaged.zip": zipped({"a": b"text"})[:-30],
     }
-    refuse_secrets([write(chore(tmp_path), fixtures)])
+    scan([write(chore(tmp_path), fixtures)])
     both = patch("tests/key.pem") + patch("deploy/key.pem")
     assert "task.patch:6 holds a private key" in refusal(tmp_path, {"environment/task.patch": both})
 
@@ -101,13 +106,13 @@ def test_a_pattern_allows_only_the_files_that_it_names(tmp_path):
     text = refusal(tmp_path, files, allowed=["environment/p.tgz/docs/*"])
     assert "src/b.py" in text
     assert "a.md" not in text
-    refuse_secrets([tmp_path], allowed=["environment/p.tgz"])
+    scan([tmp_path], allowed=["environment/p.tgz"])
 
 
 def test_a_file_that_many_tasks_hold_is_scanned_and_named_once(tmp_path):
     tasks = [write(chore(tmp_path / name), {"environment/a": TEXT}) for name in "abc"]
     with pytest.raises(BoatyardError) as error:
-        refuse_secrets(tasks)
+        scan(tasks)
     assert str(error.value).count("holds") == 1
 
 

@@ -89,6 +89,14 @@ def test_no_label_gets_better(tasks, tmp_path):
     ]
 
 
+def test_a_task_that_changes_after_the_scan_is_not_sent(tasks):
+    def edit(*_):
+        write(tasks / "two", {"tests/unscanned": "New."})
+
+    result = submit(tasks, org="acme", dataset=False, progress=edit)
+    assert outcomes(result) == ["published", "failed"] and "changed" in result.failed[0].error
+
+
 def test_a_task_that_needs_no_change_is_what_harbor_would_publish(tmp_path):
     config = '[task]\nname = "acme/own"  # Kept.\n'
     task = small_task(tmp_path / "task", BASE, {"tests/a.pyc": ""}, config)

@@ -1,7 +1,6 @@
 """`boatyard submit`."""
 
 import json
-import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from boatyard.cli import options
-from boatyard.cli.findings import counted
+from boatyard.cli import options, transfer
+from boatyard.cli.findings import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.hub.submit import Submitted
@@ -70,7 +69,7 @@ def submit(
             allow_secrets=allow_secrets or (),
             concurrency=concurrency,
             runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
-            report=lambda line: print(line, file=sys.stderr, flush=True),
+            report=transfer.report,
             progress=progress,
         )
     print(json.dumps(asdict(result), default=str) if as_json else _text(result, public, dry_run))
@@ -93,4 +92,4 @@ def _text(result: "Submitted", public: bool, dry_run: bool) -> str:
     if (dataset := result.dataset) and dataset.outcome != "failed":
         way = "" if dry_run else f". Run it with `harbor run -d {dataset.name}`."
         lines.append(f"Dataset: {dataset.name}{way}")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

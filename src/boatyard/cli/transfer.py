@@ -1,4 +1,4 @@
-"""What `push` and `pull` print alike."""
+"""What `push`, `pull` and `submit` print alike."""
 
 import contextlib
 import json

@@ -19,6 +19,7 @@ from boatyard.task.usage import Usage
 
 WORST_FIRST = (Status.NEEDS_REPAIR, Status.BLOCKED, Status.UNVERIFIED, Status.VERIFIED)
 BATCH = 64
+LICENCE_KEYS = ("boatyard.licence", "license", "licence", "repo2env.content_license")
 _VOID_LABELS: dict[tuple[str, ...], str] = {
     (Reason.STALE_LABEL,): "The task has changed since it was checked.",
     (Reason.EDITED_LABEL,): "The label is not as a check wrote it.",
@@ -204,7 +205,7 @@ def _described(task: Path, name: str, label: Label, config: dict[str, Any]) -> T
         recipe=first(f"{ours}.recipe", f"{theirs}.pipeline"),
         source=first(f"{ours}.source", f"{theirs}.repo"),
         revision=first(f"{ours}.revision", f"{theirs}.ref"),
-        licence=first(f"{ours}.licence"),
+        licence=first(*(f"metadata.{key}" for key in LICENCE_KEYS)),
         kind=first(f"{ours}.details.kind", f"{ours}.recipe", "metadata.category"),
         tags=every(f"{ours}.tags", "metadata.difficulty", "metadata.tags", "task.keywords"),
         functions=every(f"{ours}.details.edits.function"),

@@ -4,7 +4,7 @@ import fcntl
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,20 +91,21 @@ def record(tallies: Mapping[Path, Tally]) -> list[str]:
     problems = []
     for folder, added in folders.items():
         try:
-            _add(folder / FILE, added)
+            add_tallies(folder, added)
         except (OSError, BoatyardError) as error:
             problems.append(f"Pass rates were not recorded in {folder}: {error}")
     return problems
 
 
-def _add(path: Path, added: Sequence[Tally]) -> None:
+def add_tallies(folder: Path, added: Collection[Tally]) -> None:
+    path = folder / FILE
     # `generate` locks the folder for as long as it runs, so the lock is a file of its own.
     with path.with_name(f".{path.name}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         # In a flattened or merged folder, two tasks of one run may once have had the same name.
-        replaced = {(t.run, t.task) for t in added}
-        kept = [t for t in _read(path).tallies if (t.run, t.task) not in replaced]
-        write_tallies(path.parent, [*kept, *added])
+        replaced = {(t.run, t.task, t.digest) for t in added}
+        kept = [t for t in _read(path).tallies if (t.run, t.task, t.digest) not in replaced]
+        write_tallies(folder, [*kept, *added])
 
 
 def _summed(agent: str, model: str, tallies: Sequence[Tally]) -> PassRate:

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from huggingface_hub import errors
 from huggingface_hub.utils import httpx, parse_ratelimit_headers  # type: ignore[attr-defined]
 
-from boatyard.hub.errors import TransferError
+from boatyard.hub.errors import AGAIN, TransferError
 from boatyard.task.errors import BoatyardError
 
 LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
-AGAIN = "Run the same command again: it carries on from where it stopped."
 PAUSES = (0.5, 1.0, 2.0)
 # The limit on commits is counted by the hour.
 MAX_WAIT = 75 * 60.0

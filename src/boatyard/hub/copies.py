@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from boatyard.dataset.pass_rates import Tally, tallies_in, write_tallies
-from boatyard.hub.trees import NOT_OF_THE_TASK
-from boatyard.task.config import task_digest
+from boatyard.task.config import NOT_OF_THE_TASK, task_digest
 from boatyard.task.label import Label
 from boatyard.task.labelling import write_label
 
@@ -55,4 +54,4 @@ def carry_pass_rates(copies: Iterable[tuple[Path, Path]]) -> None:
             digest = {"digest": task_digest(copy)}
             folders[copy.parent] += [tally.model_copy(update=digest) for tally in own]
     for folder, tallies in folders.items():
-        write_tallies(folder, tallies)
+        write_tallies(folder, dict.fromkeys(tallies))  # Tasks with one digest have the same.

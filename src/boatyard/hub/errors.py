@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from boatyard.task.errors import BoatyardError
 
+AGAIN = "Run the same command again: it carries on from where it stopped."
 _NAMED = 5
 
 

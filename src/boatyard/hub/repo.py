@@ -20,6 +20,7 @@ from boatyard.hub.calls import LOG_IN, NotFoundError, patiently
 from boatyard.hub.errors import DamageError
 from boatyard.hub.store import Blob
 from boatyard.hub.trees import is_inside
+from boatyard.sources.git import without_credentials
 from boatyard.task.errors import BoatyardError
 
 # Without this, the client drops whatever the dataset's .gitignore names, and says nothing.
@@ -57,7 +58,7 @@ class Repo:
             if not is_logged_in():
                 raise BoatyardError(f"{name!r} has no owner.", f"Write owner/{name}. Or: {LOG_IN}")
             name = f"{patiently(self.api.whoami, report)['name']}/{name}"
-        self.name, self.url = name, f"{endpoint()}/datasets/{name}"
+        self.name, self.url = name, without_credentials(f"{endpoint()}/datasets/{name}")
 
     def head(self, revision: str | None = None) -> Head | None:
         """None if this user can see no such dataset or revision."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from boatyard.author.secrets import Secrets
-from boatyard.hub.trees import Tree, TreeReader
+from boatyard.hub.trees import Tree
 from boatyard.hub.unpacking import TooMuchError, plain_files
 from boatyard.sources.secrets import Secret, find_secrets
 from boatyard.sources.secrets.files import is_fixture
@@ -30,18 +30,13 @@ class _Leak(NamedTuple):
     what: str
 
 
-def refuse_secrets(tasks: Sequence[Path], *, allowed: Sequence[str] = ()) -> None:
+def refuse_secrets(trees: Iterable[Tree], allowed: Sequence[str]) -> None:
     """Raises a BoatyardError that says where, if any of these tasks holds a key or a password.
 
     `allowed` has patterns for the files to pass over, by their path in a task. A file in an
-    archive is named as in `environment/project.tar.gz/certs/key.pem`.
+    archive is named as in `environment/project.tar.gz/certs/key.pem`. Each distinct file is
+    scanned once.
     """
-    reader = TreeReader()
-    refuse_in_trees((reader.read(task) for task in tasks), allowed)
-
-
-def refuse_in_trees(trees: Iterable[Tree], allowed: Sequence[str]) -> None:
-    """`refuse_secrets`, for tasks that have been read. Each distinct file is scanned once."""
     scanner, seen, found = _Scanner(), set(), []
     for tree in trees:
         for entry in tree.files:

@@ -5,18 +5,17 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from boatyard.hub.errors import AGAIN
+from boatyard.task.config import NOT_OF_THE_TASK
 from boatyard.task.errors import BoatyardError
 
 LINK, FOLDER = stat.S_IFLNK, stat.S_IFDIR
 PLAIN, PROGRAM = 0o644, 0o755
-# `task_digest` passes over these too.
-NOT_OF_THE_TASK = (".git", ".task.toml.pending")
-_MAX_HOPS = 40  # Linux's own limit.
 _POINTER = b"version https://git-lfs.github.com/spec/v1"
 
 
@@ -86,6 +85,11 @@ class TreeReader:
             ) from None
         return Tree(root, tuple(sorted(entries)))
 
+    def refuse_changed(self, tree: Tree) -> None:
+        """Publishing can take hours, and what goes out must be what was scanned and labelled."""
+        if self.read(tree.root).checksum != tree.checksum:
+            raise BoatyardError(f"{tree.root} changed while it was being published.", AGAIN)
+
     def _entry(self, path: str, item: os.DirEntry[str]) -> Entry:
         if item.is_symlink():
             return Entry(path, LINK, os.readlink(item))  # noqa: PTH115
@@ -129,28 +133,6 @@ def parents_of(paths: Iterable[str]) -> set[str]:
         while (path := path.rpartition("/")[0]) and path not in found:
             found.add(path)
     return found
-
-
-def destination(path: str, links: Mapping[str, str]) -> str | None:
-    """Where `path` leads through a tree's links. None if it leaves the tree, or goes in circles.
-
-    It asks no disk, so the answer is the same wherever the tree is put.
-    """
-    done: list[str] = []
-    ahead, hops = path.split("/")[::-1], 0
-    while ahead:
-        part = ahead.pop()
-        if part == "..":
-            if not done:
-                return None
-            done.pop()
-        elif (target := links.get("/".join([*done, part]))) is not None:
-            if (hops := hops + 1) > _MAX_HOPS or target.startswith("/"):
-                return None
-            ahead += target.split("/")[::-1]
-        elif part not in ("", "."):
-            done.append(part)
-    return "/".join(done)
 
 
 def is_task_name(name: str) -> bool:

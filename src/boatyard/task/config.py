@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 MAX_CONFIG_BYTES = 1 << 20
 LINK = "-> "
 _PENDING = ".task.toml.pending"  # A labelling that was killed leaves it.
+NOT_OF_THE_TASK = (".git", _PENDING)
 _MAX_REMEMBERED = 16_384
 _linked: dict[tuple[int, ...], str] = {}
 

@@ -23,6 +23,13 @@ def test_a_copy_under_another_name_is_identical(tmp_path):
     assert reasons(dedupe_tasks(tmp_path)) == {"b": "identical", "c": "near_copy"}
 
 
+@pytest.mark.parametrize("exact", [True, False])
+def test_an_identical_copy_does_not_hide_a_flaw_that_a_stricter_check_found(tmp_path, exact):
+    label(job(tmp_path / "a", "Do it.", "x"), profile="controls")
+    label(job(tmp_path / "b", "Do it.", "x"), WEAK)
+    assert list(dedupe_tasks(tmp_path, exact=exact).kept) == ["b"]
+
+
 def test_bugs_of_one_project_are_different_tasks_though_their_reports_are_the_same(tmp_path):
     bug(tmp_path / "a")
     bug(tmp_path / "the-same-line", fix("item > limit"))

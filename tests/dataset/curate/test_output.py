@@ -96,6 +96,13 @@ def test_nor_into_a_folder_that_the_input_links_to(tasks, tmp_path):
         flatten_dataset(tasks, tmp_path / "out")
 
 
+def test_what_a_killed_run_left_is_not_cleared_if_it_is_the_input(tmp_path):
+    task = job(tmp_path / "out/.boatyard-unfinished/a")
+    with pytest.raises(BoatyardError, match="would change the input"):
+        flatten_dataset(task.parent, tmp_path / "out")
+    assert task.is_dir()
+
+
 def test_shared_files_are_linked_up_to_the_file_systems_cap(tasks, tmp_path, monkeypatch):
     def counts(out):
         filter_tasks(tasks, out)

@@ -11,10 +11,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boatyard.dataset.curate.entries import Entry
+from boatyard.dataset.curate.origin import clones_in, dockerfile_of
 from boatyard.dataset.curate.repositories import FORGES, Repo, parse_repo
 from boatyard.dataset.overview import texts_at
+from boatyard.sources.git import without_credentials
 
-_ARCHIVE = "environment/project.tar.gz"
+ARCHIVE = "environment/project.tar.gz"
+_NAMED = re.compile(r"^# boatyard project: (\S+)$", re.MULTILINE)
+_PLAIN = re.compile(r"[\w.:/@~+-]{1,500}", re.ASCII)
 _MAX_MEMBERS, _MAX_UNPACKED, _MAX_FILE = 200_000, 2 << 30, 1 << 20
 _HOME = re.compile(r"(home ?-?page|home|source( code)?|code|repo(sitory)?|git(hub|lab)?)", re.I)
 _KEYS = {
@@ -29,9 +33,22 @@ def aliases_of(entries: Sequence[Entry]) -> list[tuple[Repo, ...]]:
     declared: dict[tuple[Repo, ...], tuple[Repo, ...]] = {}
     for entry in entries:
         repos = entry.origin.repos
-        if repos and repos not in declared and (entry.path / _ARCHIVE).is_file():
-            declared[repos] = _joined(repos, set(_declared(entry.path / _ARCHIVE)))
+        if not repos or repos in declared:
+            continue
+        if (entry.path / ARCHIVE).is_file():
+            declared[repos] = _joined(repos, set(_declared(entry.path / ARCHIVE)))
+        elif names := _NAMED.findall(dockerfile_of(entry.path)):
+            declared[repos] = _joined(repos, set(filter(None, map(parse_repo, names))))
     return [declared.get(entry.origin.repos, entry.origin.repos) for entry in entries]
+
+
+def naming_comments(steps: str, archive: Path | None) -> str:
+    """Lines for a Dockerfile, which still name its project once an image has taken these two."""
+    names = {*_NAMED.findall(steps), *map(str, _declared(archive) if archive else ())}
+    urls = dict.fromkeys(map(without_credentials, clones_in(steps)))
+    lines = [f"# boatyard project: {name}\n" for name in sorted(names) if _PLAIN.fullmatch(name)]
+    lines += [f"# built with: git clone {url}\n" for url in urls if _PLAIN.fullmatch(url)]
+    return "".join(lines)
 
 
 def _joined(repos: tuple[Repo, ...], declared: set[Repo]) -> tuple[Repo, ...]:

@@ -5,9 +5,8 @@ import shutil
 import stat
 from pathlib import Path
 
+from boatyard.task.config import NOT_OF_THE_TASK
 from boatyard.task.shared_files import file_digest
-
-_LEFT_OUT = (".git", ".task.toml.pending")
 
 
 class Copier:
@@ -26,7 +25,7 @@ class Copier:
         for number, (source, folder) in enumerate(folders):
             for entry in list(os.scandir(source)):
                 path = f"{folder}/{entry.name}"
-                if number == 0 and entry.name in _LEFT_OUT:
+                if number == 0 and entry.name in NOT_OF_THE_TASK:
                     continue
                 if entry.is_file(follow_symlinks=False):
                     self._file(entry, path)

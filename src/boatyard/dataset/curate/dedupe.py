@@ -2,7 +2,7 @@
 
 import os
 
-from boatyard.dataset.curate.entries import read_entries
+from boatyard.dataset.curate.entries import Entry, read_entries
 from boatyard.dataset.curate.likeness import (
     THRESHOLD,
     all_copies,
@@ -24,13 +24,17 @@ def dedupe_tasks(
 ) -> Curated:
     """Keeps one of each set of copies: that with the best label, and then the first by name.
 
-    `exact` drops only those with the same files and settings. `threshold` is how much of its
-    wording a near copy shares. With no `out`, nothing is written.
+    Of those with the same files and settings, which are all that `exact` drops, it is that with
+    the strictest check. `threshold` is how much of its wording a near copy shares. With no `out`,
+    nothing is written.
     """
     check_threshold(threshold)
     output = Output(out, [path])
     reading = read_entries(path, sketch_task, progress)
-    ranked = sorted(zip(reading.entries, reading.looks, strict=True), key=lambda x: x[0].merit)
+    read, believed = [*zip(reading.entries, reading.looks, strict=True)], dict[str, Entry]()
+    for entry, sketch in sorted(read, key=lambda each: each[0].doubt):
+        believed.setdefault(sketch.content, entry)
+    ranked = sorted(read, key=lambda x: (x[0] is not believed[x[1].content], x[0].merit))
     entries, sketches = [entry for entry, _ in ranked], [sketch for _, sketch in ranked]
     if exact:
         copies = identical_copies(sketches)

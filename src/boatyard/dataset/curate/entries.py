@@ -14,17 +14,17 @@ from pydantic import ValidationError
 from boatyard.dataset.curate.origin import Origin, read_origin
 from boatyard.dataset.curate.result import Dropped, OnProgress, Why
 from boatyard.dataset.curate.their_label import their_label
-from boatyard.dataset.overview import in_batches, leaves, texts_at
+from boatyard.dataset.overview import LICENCE_KEYS, in_batches, texts_at
 from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.task.config import LINK, digest_of, file_digests, read_config
 from boatyard.task.errors import BoatyardError
 from boatyard.task.label import Label, Status, current_label
+from boatyard.task.links import refuse_outward_links
 
 PROFILES = ("controls", "hardened", "reviewed")
 HELD_OUT = "held-out"
 _BETWEEN_REPORTS = 4096
 _TAGS = ("boatyard.tags", "difficulty", "category", "tags")
-_LICENCES = ("boatyard.licence", "license", "licence", "repo2env.content_license")
 
 type Files = Mapping[str, str]
 type Look[T] = Callable[[Path, Files, Mapping[str, Any]], T]
@@ -71,6 +71,13 @@ class Entry:
         they_verified = self.theirs is not None and self.theirs.status == Status.VERIFIED
         return order.index(self.label.status), -self.label.depth, not they_verified
 
+    @property
+    def doubt(self) -> tuple[object, ...]:
+        """Lowest for the label to believe among copies: a laxer check does not undo a flaw."""
+        label = self.label
+        is_verdict = label.status in (Status.VERIFIED, Status.NEEDS_REPAIR)
+        return not is_verdict, -label.depth, label.status != Status.NEEDS_REPAIR, self.merit
+
 
 @dataclass
 class Reading[T]:
@@ -116,7 +123,7 @@ def _read_batch[T](root: Path, look: Look[T], hashes: bool, tasks: Sequence[Path
         try:
             config = read_config(task)
             files = file_digests(task) if hashes else None
-            _refuse_outward_links(task, files or {})
+            refuse_outward_links(task, _links(task, files or {}))
             entry, seen = _entry(task, name, config, files), look(task, files or {}, config)
         except BoatyardError as error:
             note = f"{error.cause.replace(f'{task} ', 'It ', 1).rstrip('.')}. {error.next_step}"
@@ -132,18 +139,11 @@ def _read_batch[T](root: Path, look: Look[T], hashes: bool, tasks: Sequence[Path
     return reading
 
 
-def _refuse_outward_links(task: Path, files: Files) -> None:
-    """In a copy, such a link would dangle or lead back into the input."""
-    links = [name for name, digest in files.items() if digest.startswith(LINK)]
-    for name in links + ["task.toml"] * (task / "task.toml").is_symlink():
-        target = (task / name).readlink()
-        climbs_out = os.path.normpath(Path(name).parent / target).split("/")[0] == ".."
-        # A link to the task's own folder stays inside, hence the path below it.
-        if target.is_absolute() or climbs_out or leaves(task, task / name / "below"):
-            raise BoatyardError(
-                f"{name} is a link that is absolute, or leads out of the task",
-                "Replace it with the file itself.",
-            )
+def _links(task: Path, files: Files) -> dict[str, str]:
+    links = {name: text.removeprefix(LINK) for name, text in files.items() if text.startswith(LINK)}
+    if (config := task / "task.toml").is_symlink():
+        links[config.name] = os.fspath(config.readlink())
+    return links
 
 
 def _entry(task: Path, name: str, config: dict[str, Any], files: Files | None) -> Entry:
@@ -165,7 +165,7 @@ def _entry(task: Path, name: str, config: dict[str, Any], files: Files | None) -
         theirs=Verdict.of(theirs) if theirs else None,
         recipe=first("boatyard.recipe", "repo2env.recipe", "repo2env.pipeline"),
         language=first("boatyard.language", "repo2env.language", "language"),
-        licence=first(*_LICENCES),
+        licence=first(*LICENCE_KEYS),
         revision=first("boatyard.revision", "repo2env.source_revision", "repo2env.ref"),
         tags=tuple(dict.fromkeys([*every(*_TAGS), *texts_at(config, "task.keywords")])),
         origin=read_origin(task, name, config, digest),

@@ -10,7 +10,6 @@ from boatyard.dataset.curate.output import Output
 from boatyard.dataset.curate.result import Curated, Dropped, OnProgress, Why, unheard
 from boatyard.dataset.manifest import MANIFEST
 from boatyard.task.errors import BoatyardError
-from boatyard.task.label import Status
 
 _MAX_STEM = 200
 _NOTED = 5
@@ -35,7 +34,7 @@ def merge_datasets(
     copies: dict[str, list[Entry]] = {}
     for entry in reading.entries:
         copies.setdefault(entry.digest, []).append(entry)
-    best = [min(group, key=_best_informed) for group in copies.values()]
+    best = [min(group, key=lambda entry: entry.doubt) for group in copies.values()]
     kept, notes = _named([(entry.name, entry) for entry in best])
     twins, dropped = [], reading.unreadable
     for name, entry in kept.items():
@@ -66,13 +65,6 @@ def flatten_dataset(
     ]
     kept, notes = _named(wanted)
     return output.write({"": kept}, reading.unreadable, notes, progress)
-
-
-def _best_informed(entry: Entry) -> tuple[object, ...]:
-    """The files are the same, so a flaw that any check found is not undone by a laxer one."""
-    label = entry.label
-    is_verdict = label.status in (Status.VERIFIED, Status.NEEDS_REPAIR)
-    return not is_verdict, -label.depth, label.status != Status.NEEDS_REPAIR, entry.merit
 
 
 def _named(wanted: list[tuple[str, Entry]]) -> tuple[dict[str, Entry], list[str]]:

@@ -102,9 +102,16 @@ def _is_repository(source: str, revision: str) -> bool:
     return bool(_OF_A_REPOSITORY.match(source))
 
 
-def _cloned(task: Path) -> list[Repo]:
+def dockerfile_of(task: Path) -> str:
     if not (path := task / "environment/Dockerfile").is_file():
-        return []
+        return ""
     with path.open(encoding="utf-8", errors="replace") as file:
-        text = file.read(_MAX_DOCKERFILE).replace("\\\n", " ")
-    return [*dict.fromkeys(filter(None, map(parse_repo, _CLONE.findall(text))))]
+        return file.read(_MAX_DOCKERFILE)
+
+
+def clones_in(dockerfile: str) -> list[str]:
+    return _CLONE.findall(dockerfile.replace("\\\n", " "))
+
+
+def _cloned(task: Path) -> list[Repo]:
+    return [*dict.fromkeys(filter(None, map(parse_repo, clones_in(dockerfile_of(task)))))]

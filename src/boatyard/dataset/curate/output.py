@@ -43,7 +43,9 @@ class Output:
         real = Path(os.path.realpath(self._out))
         above = {os.fspath(each) for each in (real, *real.parents)}
         for folder in folders:
-            if os.path.realpath(folder) in above:
+            place = os.path.realpath(folder)
+            # What a run that was killed left is cleared, and may be what is being read.
+            if place in above or f"{place}/".startswith(f"{real / STAGING}/"):
                 raise OutputError(
                     f"--out {self._out} would change the input, {folder}.",
                     "Name a new folder outside it.",

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
+from boatyard.dataset.curate.aliases import ARCHIVE, naming_comments
 from boatyard.hub.copies import carry_label, carry_pass_rates, copy_task
+from boatyard.hub.errors import AGAIN
 from boatyard.hub.images.contexts import AGENTS, Context, contexts_of
 from boatyard.hub.images.proof import Prover
 from boatyard.hub.images.shelf import Shelf, Shelved, StandIns, stand_ins, tag_of
@@ -21,6 +23,7 @@ from boatyard.sandbox.buildah.session import open_buildah
 from boatyard.sandbox.references import is_on_loopback
 from boatyard.sandbox.scratch import plain_disk_errors, require_space
 from boatyard.task.atomic import replace_text
+from boatyard.task.config import task_digest
 from boatyard.task.errors import BoatyardError, BuildError, SandboxError
 from boatyard.task.label import Label, Status, read_label
 
@@ -115,7 +118,7 @@ async def _rebase_all(
         cause = f"Images are prebuilt by the embedded sandbox. {error.cause}"
         raise SandboxError(cause, "Run `boatyard doctor`, or drop --image-registry.") from None
     copies, failures, images = dict[Path, Path](), dict[Path, str](), set[str]()
-    parents: dict[Path, Path] = {}
+    parents, comments = dict[Path, Path](), dict[str, str]()
     async with open_buildah() as buildah:
         repository = Repository(buildah, name)
         shelf = Shelf(repository, runtime, folder, report)
@@ -125,7 +128,7 @@ async def _rebase_all(
             task = job.task if job.task.name not in ("", "..") else job.task.resolve()
             parent = parents.setdefault(task.parent, folder / str(len(parents)))
             try:
-                images.update(await _rebase(job, parent / task.name, shelf, prover))
+                images.update(await _rebase(job, parent / task.name, shelf, prover, comments))
                 copies[job.task] = parent / task.name
             except (BuildError, OSError, UnicodeError, TOMLKitError) as error:
                 require_space(folder)
@@ -135,12 +138,19 @@ async def _rebase_all(
     return Prebuilt(copies, tuple(sorted(images)), _cautions(name, images, is_open), failures)
 
 
-async def _rebase(job: _Job, copy: Path, shelf: Shelf, prover: Prover) -> list[str]:
-    """Writes the copy, and returns the images that it stands on."""
+async def _rebase(
+    job: _Job, copy: Path, shelf: Shelf, prover: Prover, comments: dict[str, str]
+) -> list[str]:
+    """Writes the copy, and returns the images that it stands on. `comments` are by context."""
     bases: list[Shelved] = [await shelf.obtain(c, job.proven_on(c)) for c in job.contexts]
     copy_task(job.task, copy, {path for context in job.contexts for path in context.spent()})
     for context, base in zip(job.contexts, bases, strict=True):
-        text = context.division.based_on(base.reference, base.image)
+        if context.key not in comments:
+            is_spent = ARCHIVE in context.spent()
+            comments[context.key] = naming_comments(
+                context.division.shared_text, job.task / ARCHIVE if is_spent else None
+            )
+        text = comments[context.key] + context.division.based_on(base.reference, base.image)
         replace_text(copy / context.folder / "Dockerfile", text)
     images = [base.reference for base in bases]
     notes = [f"the label was carried from {job.label.digest}, whose shared steps built the image"]
@@ -152,6 +162,8 @@ async def _rebase(job: _Job, copy: Path, shelf: Shelf, prover: Prover) -> list[s
             )
         notes.append(_RUN_AGAIN)
     carry_label(job.label, copy, notes)
+    if job.label.digest and job.label.digest != task_digest(job.task):  # It was read long ago.
+        raise BuildError(f"{job.task} changed while it was being published.", AGAIN)
     return images
 
 

@@ -66,6 +66,9 @@ class Context:
                 link_or_copy(source, target / name)
         (target / "Dockerfile").write_text(self.division.shared_text, "utf-8", "surrogateescape")
 
+    def is_current(self) -> bool:
+        return self.key == _key(self.path, self.division, self.inputs)
+
     def spent(self) -> set[str]:
         """What only the shared steps read, by its path in the task.
 
@@ -134,10 +137,13 @@ def _context(task: Path, folder: str, timeout: float) -> Context:
     if EVERYTHING in inputs or "Dockerfile" in inputs:
         # No other task can share such an image, so the rest may as well be in it.
         division, inputs = division.whole(), (EVERYTHING,)
+    return Context(task, folder, division, inputs, _key(path, division, inputs), timeout)
+
+
+def _key(path: Path, division: Division, inputs: Sequence[str]) -> str:
     steps = [step.lines for step in division.shared]
     named = [_FORMAT, os.uname().machine, steps, [(name, digest(path / name)) for name in inputs]]
-    key = hashlib.sha256(json.dumps(named).encode()).hexdigest()
-    return Context(task, folder, division, inputs, key, timeout)
+    return hashlib.sha256(json.dumps(named).encode()).hexdigest()
 
 
 def _read(context: Path, steps: Sequence[Step]) -> tuple[str, ...]:

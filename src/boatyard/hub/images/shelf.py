@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from boatyard.hub.errors import AGAIN
 from boatyard.hub.images.contexts import Context
 from boatyard.sandbox import Runtime, dockerfile, images
 from boatyard.sandbox.buildah.export import Exporter
@@ -104,6 +105,8 @@ class Shelf:
             )
         self._report(f"Building the shared steps of {context.task.name}")
         async with self._built(context) as image:
+            if not context.is_current():  # Or the tag would name other files' image, for good.
+                raise BuildError(f"{context.task} changed while it was being published.", AGAIN)
             bases = stand_ins(image.notes)
             if proven_on is not None and bases != proven_on:
                 raise BuildError(

@@ -17,8 +17,7 @@ from harbor.registry.client.package import PackageDatasetClient
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from boatyard.hub.address import Address
-from boatyard.hub.calls import AGAIN
-from boatyard.hub.errors import TransferError, some_of
+from boatyard.hub.errors import AGAIN, TransferError, some_of
 from boatyard.hub.repo import endpoint
 from boatyard.sources.git import without_credentials
 from boatyard.task.errors import BoatyardError

@@ -17,12 +17,12 @@ from boatyard.hub.trees import (
     LINK,
     Entry,
     TreeReader,
-    destination,
     is_inside,
     is_task_name,
     parents_of,
 )
 from boatyard.task.errors import BoatyardError
+from boatyard.task.links import destination
 from boatyard.task.shared_files import SharedFiles
 
 POOL = f"{STATE}/shared"

@@ -1,6 +1,6 @@
 """Adds what was published about the tasks to the folder's own manifest and pass rates."""
 
-import itertools
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -39,21 +39,17 @@ def add_manifests(
 
 def add_pass_rates(folder: Path, offers: Sequence[Offer]) -> list[str]:
     """Runs that the folder has a record of keep it."""
-    news: dict[Path, list[pass_rates.Tally]] = {}
-    try:
-        for offer in (offer for offer in offers if offer.tallies):
-            task = folder / offer.name
-            if task.is_symlink():
-                continue  # Its list would be written wherever it leads.
-            known = pass_rates.tallies_in(task.parent)
-            news[task] = [
-                tally.model_copy(update={"task": task.name})
-                for tally in offer.tallies
-                if all(tally.run != own.run for own in known.get(tally.digest, ()))
-            ]
-    except BoatyardError as error:
-        return [f"Pass rates were not added. {error.cause}"]
+    given: dict[Path, list[pass_rates.Tally]] = defaultdict(list)
+    for offer in (offer for offer in offers if offer.tallies):
+        if not (task := folder / offer.name).is_symlink():  # Its list is wherever it leads.
+            given[task.parent] += offer.tallies
     notes = []
-    for tallies in itertools.zip_longest(*news.values()):
-        notes += pass_rates.record({t: each for t, each in zip(news, tallies, strict=True) if each})
-    return list(dict.fromkeys(notes))
+    for place, tallies in given.items():
+        try:
+            known = pass_rates.tallies_in(place)
+            runs = {(own.run, digest) for digest, owns in known.items() for own in owns}
+            if new := dict.fromkeys(t for t in tallies if (t.run, t.digest) not in runs):
+                pass_rates.add_tallies(place, new)
+        except (OSError, BoatyardError) as error:
+            notes.append(f"Pass rates were not added in {place}: {error}")
+    return notes

@@ -11,8 +11,8 @@ from boatyard.dataset.manifest import STATE, SUPERSEDED
 from boatyard.dataset.overview import read_task
 from boatyard.dataset.relabel import refresh_manifests
 from boatyard.hub.address import Address, parse_address
-from boatyard.hub.calls import AGAIN, LOG_IN
-from boatyard.hub.errors import some_of
+from boatyard.hub.calls import LOG_IN
+from boatyard.hub.errors import AGAIN, some_of
 from boatyard.hub.incoming.checkouts import git_shipment
 from boatyard.hub.incoming.landing import POOL, Landing
 from boatyard.hub.incoming.lists import add_manifests, add_pass_rates

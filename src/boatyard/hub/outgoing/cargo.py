@@ -8,7 +8,7 @@ from pathlib import Path
 from boatyard.dataset.manifest import Manifest
 from boatyard.hub.outgoing.local import Outgoing, read_outgoing
 from boatyard.hub.outgoing.plan import Layout
-from boatyard.hub.secrets import refuse_in_trees
+from boatyard.hub.secrets import refuse_secrets
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def with_copies(
     if not (places := {name: at for name, at in places.items() if at != own[name].tree.root}):
         return cargo
     copied = {task.record.name: task for task in read_outgoing(places, report)}
-    refuse_in_trees((task.tree for task in copied.values()), allowed)
+    refuse_secrets((task.tree for task in copied.values()), allowed)
     digests = {own[name].record.digest: task.record.digest for name, task in copied.items()}
     manifests = {
         folder: manifest.model_copy(

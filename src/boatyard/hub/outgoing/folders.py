@@ -1,12 +1,14 @@
 """A task as plain files in a folder, which is all that the Hub's commits can hold."""
 
+import bisect
 from collections import Counter
 from pathlib import Path
 
 from boatyard.hub import limits
 from boatyard.hub.index import Record
 from boatyard.hub.outgoing.local import Outgoing
-from boatyard.hub.trees import FOLDER, PLAIN, Entry, Tree, destination, is_pointer, parents_of
+from boatyard.hub.trees import FOLDER, PLAIN, Entry, Tree, is_pointer, parents_of
+from boatyard.task.links import destination
 
 # The Hub's client refuses both.
 _REFUSED = {".git", ".cache"}
@@ -27,7 +29,7 @@ def folder_files(tree: Tree) -> dict[str, Entry]:
     for path, entry in files.items():
         if not path.isprintable() or "\\" in path or _REFUSED.intersection(path.split("/")):
             raise UnfitError(f"the Hub does not take the name {path!r}")
-        if entry.path.endswith(".gitattributes") or _is_pointer(tree.root, entry):
+        if path.endswith(".gitattributes") or _is_pointer(tree.root, entry):
             raise UnfitError(f"git would act on {path!r}")
     if not all(text.isprintable() for e in tree.entries if not e.is_file for text in e[:3:2]):
         raise UnfitError("a link or a folder has an unprintable name")
@@ -50,6 +52,7 @@ def folder_record(task: Outgoing) -> Record:
 
 def _through_links(files: dict[str, Entry], links: dict[str, str]) -> dict[str, Entry]:
     copies, ahead, left = {}, list(links), limits.FILES_A_REPO
+    names = sorted((*files, *links))
     while ahead:
         path = ahead.pop()
         target = destination(path, links)
@@ -59,7 +62,9 @@ def _through_links(files: dict[str, Entry], links: dict[str, str]) -> dict[str, 
             copies[path] = files[target]
         else:
             prefix = f"{target}/" if target else ""
-            inside = (name for name in (*files, *links) if name.startswith(prefix))
+            # "0" follows the slash, so this is the range of the names that start with it.
+            end = bisect.bisect_left(names, f"{target}0") if target else len(names)
+            inside = names[bisect.bisect_left(names, prefix) : end]
             ahead += (f"{path}/{name.removeprefix(prefix)}" for name in inside)
     return copies
 

@@ -11,9 +11,10 @@ from boatyard.dataset.pass_rates import tallies_in
 from boatyard.hub import limits
 from boatyard.hub.errors import some_of
 from boatyard.hub.index import Record
-from boatyard.hub.trees import Tree, TreeReader, destination, is_task_name, parents_of
+from boatyard.hub.trees import Tree, TreeReader, is_task_name, parents_of
 from boatyard.task.config import digest_with, read_config
 from boatyard.task.errors import BoatyardError
+from boatyard.task.links import refuse_outward_links
 
 
 @dataclass(frozen=True)
@@ -107,12 +108,7 @@ def _read(reader: TreeReader, task: Path) -> Outgoing:
 
 
 def _refuse_unfit(tree: Tree) -> None:
-    links = tree.links
-    if outward := [path for path in links if destination(path, links) is None]:
-        raise BoatyardError(
-            f"{tree.root} has links that lead out of it, or in circles: {some_of(outward)}.",
-            "Replace each with the file itself.",
-        )
+    refuse_outward_links(tree.root, tree.links)
     if any(f"/{STATE}/" in f"/{entry.path}" for entry in tree.entries):
         raise BoatyardError(
             f"{tree.root} has a {STATE} folder in it, which may hold a model's replies.",

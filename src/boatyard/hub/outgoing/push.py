@@ -19,7 +19,7 @@ from boatyard.hub.outgoing.local import named, read_outgoing
 from boatyard.hub.outgoing.plan import Layout, Plan
 from boatyard.hub.outgoing.sending import Course, Sender
 from boatyard.hub.repo import Head, Repo, is_logged_in
-from boatyard.hub.secrets import refuse_in_trees
+from boatyard.hub.secrets import refuse_secrets
 from boatyard.sandbox import Runtime
 from boatyard.task.errors import BoatyardError
 from boatyard.task.label import Status
@@ -77,7 +77,7 @@ def push(
     head, notes = _reach(repo, public=public, dry_run=dry_run)
     outgoing = read_outgoing(tasks, report)
     report("Looking for secrets")
-    refuse_in_trees((task.tree for task in outgoing), allow_secrets)
+    refuse_secrets((task.tree for task in outgoing), allow_secrets)
     manifests, unread = manifests_of(root, tasks)
     with tempfile.TemporaryDirectory(prefix="boatyard-push-") as scratch:
         cargo = Cargo(outgoing, manifests, layout, replace, prune)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boatyard.hub import calls, limits
 from boatyard.hub.archives import write_archive
-from boatyard.hub.errors import some_of
+from boatyard.hub.errors import AGAIN, some_of
 from boatyard.hub.index import PARTS, part_path, read_index
 from boatyard.hub.outgoing.card import CARD
 from boatyard.hub.outgoing.cargo import Cargo
@@ -78,7 +78,7 @@ class Sender:
                 return self._send(course)
             except OSError as error:
                 raise BoatyardError(
-                    f"A task changed during the push, or the disk is full: {error}.", calls.AGAIN
+                    f"A task changed during the push, or the disk is full: {error}.", AGAIN
                 ) from None
             except calls.FaultError as error:
                 if not (head := self._repo.head()):
@@ -136,18 +136,13 @@ class Sender:
         title: str,
         trees: Sequence[Tree] = (),
     ) -> str:
-        self._refuse_changed(trees)
+        for tree in trees:
+            self._reader.refuse_changed(tree)
         staged = self._repo.stage(files)
         self._tried = len(files) + len(deleted)
         head = self._repo.commit(head, staged, deleted, title)
         self.commits += 1
         return head
-
-    def _refuse_changed(self, trees: Sequence[Tree]) -> None:
-        """A push can take hours, and what goes out must be what was scanned and indexed."""
-        for tree in trees:
-            if self._reader.read(tree.root).checksum != tree.checksum:
-                raise BoatyardError(f"{tree.root} changed during the push.", calls.AGAIN)
 
 
 def _source(tree: Tree, entry: Entry) -> Path | bytes:

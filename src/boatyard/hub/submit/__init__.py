@@ -10,11 +10,10 @@ from boatyard.dataset.walk import find_tasks, root_of
 from boatyard.hub.errors import some_of
 from boatyard.hub.images import Prebuilt, prebuilt
 from boatyard.hub.images.proof import Prover
-from boatyard.hub.secrets import refuse_in_trees
+from boatyard.hub.secrets import refuse_secrets
 from boatyard.hub.submit import names
 from boatyard.hub.submit.client import Client, spoken
 from boatyard.hub.submit.listing import listing_for
-from boatyard.hub.submit.packing import refuse_outward_links
 from boatyard.hub.submit.results import Submitted, SubmittedPackage
 from boatyard.hub.submit.uploads import Upload, Uploader
 from boatyard.hub.trees import TreeReader
@@ -23,6 +22,7 @@ from boatyard.sandbox.buildah.repository import repository_name
 from boatyard.sandbox.scratch import plain_disk_errors, scratch_folder
 from boatyard.task.errors import BoatyardError
 from boatyard.task.label import Status
+from boatyard.task.links import refuse_outward_links
 
 __all__ = ["Submitted", "SubmittedPackage", "submit"]
 
@@ -64,7 +64,7 @@ def submit(
     listing = listing_for(roots, dataset, org, {each.name for each in uploads}) if uploads else None
     say("Looking for secrets")
     trees = [*(upload.tree for upload in uploads), *([listing.tree()] if listing else [])]
-    refuse_in_trees(trees, allow_secrets)
+    refuse_secrets(trees, allow_secrets)
     if uploads and not dry_run:
         asyncio.run(client.log_in(org))
 
@@ -80,6 +80,7 @@ def submit(
             tasks = [upload.path for upload in uploads]
             built = prebuilt(tasks, registry, scratch, runtime=runtime, dry_run=dry_run, report=say)
             uploads = _on_images(uploads, built, failed)
+            refuse_secrets((u.tree for u in uploads if u.tree.root != u.path), allow_secrets)
         prover = Prover(runtime or Runtime(), scratch, say)
         uploader = Uploader(None if dry_run else client, prover, scratch)
         done, listed = asyncio.run(send(uploader))
@@ -100,7 +101,8 @@ def _read(
             name = names.hub_name(task, own_names[task], org)
             if other := uploads.get(name):
                 raise BoatyardError(f"{other.path} has the same name.", "Rename one of them.")
-            refuse_outward_links(tree := reader.read(task))
+            tree = reader.read(task)
+            refuse_outward_links(task, tree.links)
             uploads[name] = Upload(task, name, tree)
         except names.NoOrgError:
             raise

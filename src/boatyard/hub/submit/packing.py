@@ -10,7 +10,7 @@ from harbor.models.task.task import Task
 from harbor.publisher.packager import Packager
 
 from boatyard.hub.copies import carry_label, copy_task, link_or_copy
-from boatyard.hub.trees import FOLDER, LINK, Tree, destination
+from boatyard.hub.trees import FOLDER, LINK, Tree
 from boatyard.task.atomic import replace_text
 from boatyard.task.config import task_digest
 from boatyard.task.errors import BoatyardError
@@ -41,13 +41,6 @@ class Packed:
             carry_label(self.label, self.folder, notes)
         (self.folder / _RULES).touch()  # All that is here is to go, and this itself never does.
         return f"sha256:{Packager.compute_content_hash(self.folder)[0]}"
-
-
-def refuse_outward_links(tree: Tree) -> None:
-    """Harbor uploads what a link leads to."""
-    links = tree.links
-    if outward := next((path for path in links if destination(path, links) is None), None):
-        raise BoatyardError(f"The link {outward!r} leads out of the task.", "Replace it.")
 
 
 def pack(tree: Tree, name: str, scratch: Path) -> Packed:

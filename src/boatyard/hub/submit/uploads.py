@@ -12,7 +12,7 @@ from boatyard.hub.submit.client import OUTAGES, Client, spoken
 from boatyard.hub.submit.listing import Listing
 from boatyard.hub.submit.packing import pack
 from boatyard.hub.submit.results import SubmittedPackage
-from boatyard.hub.trees import Tree
+from boatyard.hub.trees import Tree, TreeReader
 from boatyard.sandbox.scratch import require_space
 from boatyard.task.config import task_digest
 from boatyard.task.errors import BoatyardError
@@ -39,6 +39,7 @@ class Uploader:
     scratch: Path
     left_out: set[str] = field(default_factory=set)
     _outages: list[str] = field(default_factory=list)
+    _reader: TreeReader = field(default_factory=TreeReader)
     _proving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def send_tasks(
@@ -76,6 +77,7 @@ class Uploader:
                     "Use plain files, and none that .gitignore leaves out.",
                 )
         content_hash = packed.seal(was_run_again=is_in_doubt)
+        self._reader.refuse_changed(upload.tree)
         sent = SubmittedPackage(
             upload.path, upload.name, "planned", content_hash, packed.label.status.value
         )
