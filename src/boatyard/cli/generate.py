@@ -51,7 +51,8 @@ def generate(
         ),
     ] = False,
     max_parallel_workers: Annotated[
-        int | None, typer.Option(help="How many agents work at once.  [default: 4]")
+        int | None,
+        typer.Option(help="Candidates in hand at once.  [default: --workers; 4 with a model]"),
     ] = None,
     run_dir: Annotated[
         Path | None,

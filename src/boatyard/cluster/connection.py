@@ -26,7 +26,7 @@ _LOCAL = {
 def connected(address: str, cpus: int | None) -> Iterator[list[int]]:
     """Gives each live node's CPUs. A program that has called `ray.init` keeps its connection."""
     if find_spec("ray") is None:
-        raise BoatyardError("--ray needs Ray.", "Install it: pip install 'boatyard[ray]'")
+        raise BoatyardError("--ray needs Ray.", "Install the `ray` extra; see docs/install.md.")
     options: dict[str, Any] = {}
     if address == "local":
         for name, value in _LOCAL.items():

@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 import models
-from boatyard import Authoring, BoatyardError, Settings, generate, read_label, read_manifest
+from boatyard import Authoring, BoatyardError, Model, Settings, generate, read_label, read_manifest
 from boatyard.dataset.folder import open_dataset
 from boatyard.dataset.manifest import RunEntry
 from boatyard.dataset.relabel import refresh_manifests
@@ -260,7 +260,10 @@ def test_dry_run_needs_no_model_and_writes_nothing(hub):
         ({"settings": Settings(max_task_size_mib=float("nan"))}, "--max-task-size-mib"),
         ({"settings": Settings(licenses="MIT")}, "one string"),
         ({"max_parallel_workers": 0}, "--max-parallel-workers"),
-        ({"run_dir": "/dev/null/x"}, "--run-dir"),
+        (
+            {"run_dir": "/dev/null/x", "authoring": Authoring(Model("m", "http://127.0.0.1:1"))},
+            "--run-dir",
+        ),
         ({}, "needs a model"),
     ],
 )

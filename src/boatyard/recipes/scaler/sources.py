@@ -58,7 +58,8 @@ async def _of_gym() -> list[Family]:
     try:
         version = metadata.version(GYM)
     except metadata.PackageNotFoundError:
-        raise SourceError(f"{GYM} is not installed.", f"pip install 'boatyard[{GYM}]'") from None
+        step = f"Install the extra boatyard[{GYM}]; see docs/install.md."
+        raise SourceError(f"{GYM} is not installed.", step) from None
 
     async def draw(name: str, seed: str, level: int, count: int) -> bytes:
         request = {"name": name, "seed": seed, "level": level, "count": count}
