@@ -189,7 +189,10 @@ def build(work: Path, size: int) -> Path:
 
 
 def megabytes(pid: int) -> float:
-    """Of a process and its children now. Pages that forks share are counted once."""
+    """Of a process and its children now. Pages that forks share are counted once.
+
+    `ru_maxrss` will not do: it starts at this script's own size, and misses the workers' sum.
+    """
     try:
         own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
@@ -208,14 +211,13 @@ def measure(name: str, folder: Path, out: Path) -> tuple[dict[str, float], dict]
         process = subprocess.Popen(command, stdout=answer, stderr=subprocess.DEVNULL)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak = max(peak, megabytes(process.pid))
-            time.sleep(0.1)
+            time.sleep(0.2)
         seconds, usage = time.monotonic() - started, ended[2]
         answer.seek(0)
         printed = json.load(answer)
     assert ended[1] == 0, printed
     subprocess.run(["rm", "-rf", out], check=True)
-    cpu, peak = usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / 1000)
-    return {"s": seconds, "CPU s": cpu, "MB": peak}, printed
+    return {"s": seconds, "CPU s": usage.ru_utime + usage.ru_stime, "MB": peak}, printed
 
 
 def is_right(name: str, size: int, printed: dict) -> bool:
