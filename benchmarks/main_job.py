@@ -3,7 +3,8 @@
     python benchmarks/main_job.py pypi:sqlparse pypi:boltons ...
 
 The usual way is one fresh container that runs the whole suite for each candidate, then oracle and
-nop in Harbor's stock Docker environment. It is timed on a sample. Exits 1 if a target is missed.
+nop in Harbor's stock Docker environment. It is timed on a sample. The floor is each task's
+graded tests, run once in a fresh process. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -38,6 +39,7 @@ BOATYARD = Path(sys.executable).with_name("boatyard")
 @dataclass(frozen=True)
 class Figures:
     speed_up: float
+    over_floor: float
     screening: float
     megabytes: float
 
@@ -87,6 +89,22 @@ async def time_suite(runtime: Runtime, context: Path) -> float:
     return statistics.median(times)
 
 
+async def time_floor(runtime: Runtime, context: Path, tasks: list[Path]) -> float:
+    """The mean for one task, in a sandbox that is already running."""
+    times = []
+    async with runtime.open(context) as sandbox:
+        await sandbox.upload_file(Path(__file__).with_name("main_job_floor.py"), "/tmp/floor.py")
+        for task in tasks:
+            for name in ("suite.json", "spec.json"):
+                await sandbox.upload_file(task / "tests" / name, f"/tmp/{name}")
+            began = time.perf_counter()
+            done = await sandbox.exec("python3 /tmp/floor.py")
+            times.append(time.perf_counter() - began)
+            if done.return_code:
+                sys.exit(f"The graded tests of {task.name} failed: {done.stdout}")
+    return statistics.mean(times)
+
+
 def patch_for(project: Project, mutation: Mutation) -> bytes:
     data = project.read(mutation.place.path)
     return make_patch([FileChange(mutation.place.path, data, apply(data, [mutation]))])
@@ -115,6 +133,9 @@ async def measure(source: str, scratch: Path, options: argparse.Namespace) -> Fi
     tasks = [scratch / "out" / name for name in rng.sample(summary["tasks"], options.tasks)]
     per_task = await baseline.check(tasks)
 
+    every = [scratch / "out" / name for name in summary["tasks"]]
+    floor = await time_floor(runtime, image, every[::5]) * options.limit / options.workers
+
     charged = len(mutations) - summary["dropped"].get("function_full", 0)
     usual = charged * per_candidate + options.limit * per_task
     mean = statistics.mean(took for _, took, _ in screened.values())
@@ -127,6 +148,7 @@ async def measure(source: str, scratch: Path, options: argparse.Namespace) -> Fi
         f"  tasks a minute: {60 * options.limit / seconds:.1f} against "
         f"{60 * options.limit / usual:.2f}: {usual / seconds:.1f}x "
         f"(baseline: {charged} x {per_candidate:.2f} s + {options.limit} x {per_task:.1f} s)\n"
+        f"  floor: {60 * options.limit / floor:.0f} a minute; ours take {seconds / floor:.1f}x\n"
         f"  catching: {mean * 1000:.0f} ms a candidate against {suite:.2f} s: {suite / mean:.1f}x "
         f"(forks alone: mean {statistics.mean(forks) * 1000:.0f} ms, "
         f"median {statistics.median(forks) * 1000:.0f} ms); "
@@ -134,7 +156,7 @@ async def measure(source: str, scratch: Path, options: argparse.Namespace) -> Fi
         f"  stock Docker: {len(tasks)} tasks score 1 and 0; peak memory {megabytes:.0f} MB",
         flush=True,
     )
-    return Figures(usual / seconds, suite / mean, megabytes)
+    return Figures(usual / seconds, seconds / floor, suite / mean, megabytes)
 
 
 def main() -> bool:
@@ -153,10 +175,11 @@ def main() -> bool:
     catching = statistics.median(row.screening for row in rows)
     megabytes = max(row.megabytes for row in rows)
     print(
-        f"Medians: tasks {speed_up:.1f}x (target 6), catching {catching:.1f}x (target 25). "
+        f"Medians: tasks {speed_up:.1f}x (target 15), catching {catching:.1f}x (target 25), "
+        f"{statistics.median(row.over_floor for row in rows):.1f}x the floor. "
         f"Peak memory {megabytes:.0f} MB (limit 500)."
     )
-    return speed_up >= 6 and catching >= 25 and megabytes < 500
+    return speed_up >= 15 and catching >= 25 and megabytes < 500
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def generate(
     ] = False,
     max_parallel_workers: Annotated[
         int | None,
-        typer.Option(help="Candidates in hand at once.  [default: --workers; 4 with a model]"),
+        typer.Option(help="Candidates in hand at once.  [default: --workers + 1; 4 with a model]"),
     ] = None,
     run_dir: Annotated[
         Path | None,

@@ -49,7 +49,8 @@ class Order:
         )
 
     def usual_agents(self, workers: int) -> int:
-        return _AGENTS if self.request.recipe.needs_model else workers
+        """One more than can be checked at once, so that screening fills the checks' waits."""
+        return _AGENTS if self.request.recipe.needs_model else workers + 1
 
 
 def _check(source: str, folder: Path | None, limit: int | None, agents: int | None) -> None:
