@@ -130,6 +130,39 @@ def test_a_dockerfile_of_the_users(tmp_path):
     assert (survey.sound, "/workspace" in dockerfile) == (1, False)
 
 
+THREADS = """
+import queue, threading, pytest, jobs
+go, asked, answered = threading.Event(), queue.Queue(), queue.Queue()
+
+@pytest.fixture(scope="session")
+def server():
+    serve = lambda: [jobs.serve(answered) for _ in iter(asked.get, 0)]
+    threading.Thread(target=serve, daemon=True).start()
+
+def test_own():
+    (thread := threading.Thread(target=jobs.own)).start()
+    thread.join()
+    threading.Thread(target=lambda: go.wait() and jobs.late(), daemon=True).start()
+
+def test_first(server):
+    go.set()
+    asked.put(1), answered.get()
+
+def test_second(server):
+    asked.put(1), answered.get()
+    threading.Event().wait(0.05)
+"""
+
+
+@slow("builds an image of its own")
+def test_a_thread_that_outlives_its_test_reaches_nothing_for_a_later_one(tmp_path):
+    jobs = "def own():\n    pass\ndef late():\n    pass\ndef serve(to):\n    to.put(1)\n"
+    survey, _ = survey_of(write(tmp_path, {"jobs.py": jobs, "test_jobs.py": THREADS}))
+    assert [survey.reaching("jobs.py", [line]) for line in (2, 4, 6)] == [
+        tests_named(survey, *names) for names in (["own"], [], ["first", "second"])
+    ]
+
+
 @slow("builds an image of its own")
 def test_a_service_is_up_for_the_survey_of_a_project_in_a_folder(tmp_path):
     files = {

@@ -12,7 +12,9 @@ import collections
 import functools
 import inspect
 import json
+import random
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +28,16 @@ _PROPERTY_TEST_SECONDS = 0.25
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
+class _Counts(threading.local):
+    """`hits` is where the running thread's statements are counted."""
+
+    def __init__(self, usual: dict[int, int]) -> None:
+        self.hits = vars(threading.current_thread()).get(_HITS, usual)
+
+
 class Coverage:
+    """A thread that a test starts counts for that test alone, however long it runs on."""
+
     def __init__(self, workspace: str, protected: list[str]) -> None:
         self._workspace, self._protected = workspace, protected
         self._statements: dict[tuple[str, int], int] = {}
@@ -37,17 +48,30 @@ class Coverage:
         self._tests: list[dict[str, Any]] = []
         self._waited = 0.0
         sys.addaudithook(self._audit)
-        setattr(builtins, _HITS, self._hits)
+        self._counts, self._of_new_threads = _Counts(self._hits), self._hits
+        setattr(builtins, _HITS, self._counts)
+        stock = threading.Thread.start
+
+        def start(thread: threading.Thread) -> None:
+            own = self._counts.hits
+            vars(thread)[_HITS] = self._of_new_threads if own is self._hits else own
+            stock(thread)
+
+        threading.Thread.start = start  # type: ignore[method-assign, assignment]
         # A partial, like the built-in and unlike a function, does not bind when put in a class.
         time.sleep = functools.partial(self._sleep, time.sleep)
 
     def _sleep(self, sleep: Any, seconds: float) -> None:
-        self._waited += seconds
+        self._wait(seconds)
         sleep(seconds)
+
+    def _wait(self, seconds: float) -> None:
+        if self._counts.hits is self._hits or self._counts.hits is self._of_new_threads:
+            self._waited += seconds
 
     def _audit(self, event: str, _: object) -> None:
         if event in _WAITS:
-            self._waited += _WAITS[event]
+            self._wait(_WAITS[event])
 
     def transform_for(self, path: str) -> loading.Transform | None:
         if protection.is_protected(path, self._protected):
@@ -69,7 +93,7 @@ class Coverage:
     def _counter(self, path: str, statement: ast.stmt) -> ast.stmt:
         number = self._statements.setdefault((path, statement.lineno), len(self._statements))
         at: dict[str, Any] = {"lineno": statement.lineno, "col_offset": statement.col_offset}
-        hits = ast.Name(_HITS, ast.Load(), **at)
+        hits = ast.Attribute(ast.Name(_HITS, ast.Load(), **at), "hits", ast.Load(), **at)
         slot = ast.Subscript(hits, ast.Constant(number, **at), ast.Store(), **at)
         return ast.AugAssign(slot, ast.Add(), ast.Constant(1, **at), **at)
 
@@ -91,19 +115,26 @@ class Coverage:
 
     def _around_fixture(self, fixture: Any) -> Iterator[None]:
         """A shared fixture runs once, but what it reaches matters to every test that uses it."""
-        before = {} if fixture.scope == "function" else dict(self._hits)
+        if fixture.scope == "function":
+            yield
+            return
+        before, tests_own = dict(self._hits), self._of_new_threads
+        self._of_new_threads = self._hits  # A server that it starts works for every test.
         yield
-        if fixture.scope != "function":
-            hit = (n for n, count in dict(self._hits).items() if count != before.get(n))
-            self._in_fixture[fixture.argname].update(hit)
+        self._of_new_threads = tests_own
+        hit = (n for n, count in dict(self._hits).items() if count != before.get(n))
+        self._in_fixture[fixture.argname].update(hit)
 
     def _around_test(self, item: Any) -> Iterator[None]:
         if not self._tests:
             self._at_import.update(self._hits)
         self._hits.clear()
         self._waited = _PROPERTY_TEST_SECONDS * hasattr(item.function, "is_hypothesis_test")
+        self._of_new_threads = collections.defaultdict(int)
+        random.seed(item.nodeid)
         yield
-        hits, index = dict(self._hits), len(self._tests)
+        hits, index = collections.Counter(dict(self._hits)), len(self._tests)
+        hits.update(dict(self._of_new_threads))
         shared = (self._in_fixture.get(name, ()) for name in item.fixturenames)
         for number in set(hits).union(*shared):
             if number not in self._reached_by:
