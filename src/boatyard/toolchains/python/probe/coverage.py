@@ -48,7 +48,8 @@ class Coverage:
         self._tests: list[dict[str, Any]] = []
         self._waited = 0.0
         sys.addaudithook(self._audit)
-        self._counts, self._of_new_threads = _Counts(self._hits), self._hits
+        self._counts = _Counts(self._hits)
+        self._of_new_threads: dict[int, int] = self._hits
         setattr(builtins, _HITS, self._counts)
         stock = threading.Thread.start
 
@@ -130,7 +131,7 @@ class Coverage:
             self._at_import.update(self._hits)
         self._hits.clear()
         self._waited = _PROPERTY_TEST_SECONDS * hasattr(item.function, "is_hypothesis_test")
-        self._of_new_threads = collections.defaultdict(int)
+        self._of_new_threads = collections.defaultdict[int, int](int)
         random.seed(item.nodeid)
         yield
         hits, index = collections.Counter(dict(self._hits)), len(self._tests)
