@@ -192,8 +192,8 @@ def test_a_bootstrapped_base_does_not_name_its_mirror(store, monkeypatch):
 
     assert asyncio.run(exported()) == {
         "etc/apt/apt.conf.d/slim": b"",
-        "etc/apt/sources.list": b"deb http://deb.debian.org/debian bookworm main\n",
-        f"{lists}/deb.debian.org_debian_dists_bookworm_InRelease": b"signed",
+        "etc/apt/sources.list": b"deb http://mirror.invalid/debian bookworm main\n",
+        f"{lists}/mirror.invalid_debian_dists_bookworm_InRelease": b"signed",
     }
 
 

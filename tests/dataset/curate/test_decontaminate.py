@@ -34,7 +34,7 @@ def test_a_repository_is_read_as_users_spell_it(spelling):
 
 def test_a_release_or_a_folder_has_only_a_name():
     names = ["pypi:SQL_parse==0.5", "git:sql-parse", "folder:sql parse", "sql.parse"]
-    assert set(map(parse_repo, [*names, "https://pypi.org/project/sql-parse/"])) == {
+    assert set(map(parse_repo, [*names, "https://pypi.example/project/sql-parse/"])) == {
         Repo("sql-parse")
     }
     assert not any(map(parse_repo, ["", "pypi:", "two words", "https://github.com/owner", "../x"]))

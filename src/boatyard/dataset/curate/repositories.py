@@ -34,7 +34,7 @@ def parse_repo(text: str) -> Repo | None:
     text = text.strip().lower().rstrip("/")
     if len(text) > _MAX_CHARACTERS:
         return None
-    if page := re.fullmatch(r"https?://pypi\.org/project/([^/]+).*", text):
+    if page := re.fullmatch(r"https?://[^/]*pypi[^/]*/project/([^/]+).*", text):
         text = page[1]
     address = None if text.startswith(("pypi:", "folder:")) else parse_address(text)
     if address and "/" in text:

@@ -22,7 +22,7 @@ from boatyard.task.errors import BuildError
 _DOCKER = "application/vnd.docker"  # OCI's own format has no SHELL or HEALTHCHECK.
 _CREATED = "2020-01-01T00:00:00Z"  # Fixed, so that the same layers make the same image.
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-_DEBIAN = "http://deb.debian.org/debian"
+_DEBIAN = "http://mirror.invalid/debian"
 _SPACE = "Check that the cache's disk has room. BOATYARD_CACHE moves the cache."
 
 
@@ -154,7 +154,7 @@ def _config(image: Image, labels: Mapping[str, str]) -> Message:
 
 
 def _mirrors(image: Image) -> dict[str, str]:
-    """A bootstrapped base names the mirror that it came from. Its export names Debian's own."""
+    """A bootstrapped base names the mirror that it came from. Its export has a placeholder."""
     apt = _root(image.layers[0]) / "etc" / "apt"
     sources = ""
     if image.notes and (apt / "apt.conf.d" / "slim").is_file():

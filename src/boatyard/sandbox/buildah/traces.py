@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import certifi
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from boatyard.sandbox.debian_sources import host_mirrors
 from boatyard.sandbox.host_settings import (
@@ -28,10 +29,7 @@ from boatyard.sandbox.secrets.logins import url_login, urls_in, without_login
 _SHORTEST = 12  # A shorter secret turns up by chance.
 _ANCHORS = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
-_EVERYONES = (
-    *("debian.org", "pypi.org", "npmjs.org", "npmjs.com", "yarnpkg.com"),
-    *("golang.org", "crates.io", "github.com", "pytorch.org", "nvidia.com"),
-)
+_EVERYONES = ("debian.org", "github.com", urlsplit(PYPI_SIMPLE_ENDPOINT).hostname)
 
 
 @dataclass(frozen=True)
