@@ -16,21 +16,20 @@ from typing import Any
 from harbor.environments.base import BaseEnvironment
 from pydantic import BaseModel, JsonValue
 
-from boatyard import graders
 from boatyard.graders.environment.running import command
 from boatyard.graders.patch.runner import file_of
 from boatyard.recipes.cli_gym.catalogue import Facts
 from boatyard.recipes.contract import Context
 from boatyard.recipes.parts.whole_project import whole_image
 from boatyard.task.errors import ProjectError, SandboxError
-from boatyard.toolchains.grader import grader_files
+from boatyard.toolchains.grader import GRADERS, grader_files
 from boatyard.toolchains.image.context import dockerfile_template, write_context
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.python.survey import members
 
 WHEELS = "/opt/wheels"
 IMAGE = Path(__file__).with_name("image")
-_GRADER = Path(graders.__file__).parent / "environment"
+_GRADER = GRADERS / "environment"
 _HOME = "/opt/testbed"
 _STEPS = dockerfile_template(IMAGE / "steps.j2")
 _POOL, _MOST_FILES, _FILE_SECONDS, _SCRIPT_SECONDS = 24, 3, 2.0, 120

@@ -5,7 +5,6 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from boatyard import graders
 from boatyard.author import render
 from boatyard.recipes.code_instruct.problem import Problem
 from boatyard.recipes.code_instruct.snippets import Snippet
@@ -15,11 +14,10 @@ from boatyard.recipes.parts.whole_project import whole_image
 from boatyard.task.draft import Draft
 from boatyard.task.patch import adding
 from boatyard.toolchains.contract import Environment
-from boatyard.toolchains.grader import packed_grader
+from boatyard.toolchains.grader import GRADERS, packed_grader
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.testbed import suite_of
 
-GRADERS = Path(graders.__file__).parent
 HIDDEN = "hidden_tests"
 PROBLEM_TESTS, USE_TESTS = f"{HIDDEN}/test_problem.py", f"{HIDDEN}/test_use.py"
 SECONDS = 60

@@ -6,7 +6,6 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from boatyard import graders
 from boatyard.graders.diff.code import read_code
 from boatyard.graders.diff.grade import SECONDS
 from boatyard.graders.diff.languages import language_of
@@ -14,11 +13,11 @@ from boatyard.recipes.contract import Context
 from boatyard.sources.history import History, Tree
 from boatyard.task.draft import Draft, Provenance
 from boatyard.task.patch import FileChange
+from boatyard.toolchains.grader import GRADERS
 from boatyard.toolchains.image.base import from_dockerfile, from_image
 from boatyard.toolchains.image.context import SCRIPTS, dockerfile_template
 
 _HERE = Path(__file__).parent
-_GRADERS = Path(graders.__file__).parent
 _BASE = "debian:bookworm-slim"
 _JUDGE_SECONDS = 360.0
 
@@ -32,13 +31,13 @@ class DiffTasks:
         template = dockerfile_template(_HERE / "diff_task.Dockerfile.j2")
         dockerfile = template.render(base=base.text, workspace=base.workspace)
         scripts = ("system.sh", "unpack.sh", "begin.sh")
-        grader = (path for path in (_GRADERS / "diff").iterdir() if path.suffix in (".py", ".md"))
+        grader = (path for path in (GRADERS / "diff").iterdir() if path.suffix in (".py", ".md"))
         self._shared: dict[str, bytes | Path] = {
             "environment/Dockerfile": dockerfile.encode(),
             **{f"environment/{name}": SCRIPTS / name for name in scripts},
             **{f"tests/grader/diff/{path.name}": path for path in sorted(grader)},
-            "tests/grader/__init__.py": _GRADERS / "__init__.py",
-            "tests/test.sh": _GRADERS / "diff/test.sh",
+            "tests/grader/__init__.py": GRADERS / "__init__.py",
+            "tests/test.sh": GRADERS / "diff/test.sh",
             "solution/solve.sh": _HERE / "solve.sh",
         }
 
@@ -63,7 +62,7 @@ class DiffTasks:
                 "solution/fix.patch": fix,
             },
             provenance=provenance.model_copy(update=known),
-            collect=(_GRADERS / "patch/collect.sh").read_text(),
+            collect=(GRADERS / "patch/collect.sh").read_text(),
             verifier_seconds=SECONDS + _JUDGE_SECONDS,
         )
         return with_instruction(draft, instruction)

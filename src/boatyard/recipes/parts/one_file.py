@@ -8,24 +8,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from boatyard import graders
 from boatyard.graders.one_file.grading import FORMAT_VERSION
 from boatyard.recipes.contract import Context
 from boatyard.recipes.parts.terminal.bases import SYSTEM_SCRIPT, dockerfile
 from boatyard.task.errors import SandboxError
+from boatyard.toolchains.grader import GRADERS
 
 type Grader = Literal["answer", "score"]
 
-_GRADERS = Path(graders.__file__).parent
 _SHARED = ("one_file/grading.py", "patch/results.py")
 _BORROWED = {"answer": (), "score": ("patch/confine.py", "patch/process.py")}
 
 
 def grader_files(grader: Grader) -> dict[str, Path]:
     """By their places below `tests/`."""
-    paths = [*(_GRADERS / grader).glob("*.py")]
-    paths += (_GRADERS / name for name in (*_SHARED, *_BORROWED[grader]))
-    return {f"grader/{path.relative_to(_GRADERS)}": path for path in sorted(paths)}
+    paths = [*(GRADERS / grader).glob("*.py")]
+    paths += (GRADERS / name for name in (*_SHARED, *_BORROWED[grader]))
+    return {f"grader/{path.relative_to(GRADERS)}": path for path in sorted(paths)}
 
 
 def task_files(
@@ -40,14 +39,14 @@ def task_files(
         "environment/system.sh": SYSTEM_SCRIPT,
         "solution/solve.sh": copy.encode(),
         f"solution/{name}": solved.encode(),
-        "tests/test.sh": _GRADERS / grader / "test.sh",
+        "tests/test.sh": GRADERS / grader / "test.sh",
         "tests/spec.json": f"{versioned}\n".encode(),
         **{f"tests/{n}": p for n, p in grader_files(grader).items() if p.name != "observe.py"},
     }
 
 
 def collect(work: str) -> str:
-    return f"set -- {shlex.quote(work)}\n{(_GRADERS / 'one_file/collect.sh').read_text()}"
+    return f"set -- {shlex.quote(work)}\n{(GRADERS / 'one_file/collect.sh').read_text()}"
 
 
 async def ask_sandbox(
