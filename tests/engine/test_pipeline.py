@@ -9,7 +9,7 @@ from boatyard import Reason
 from boatyard.author.errors import BudgetSpent
 from boatyard.engine.pipeline import Checked, Pipeline
 from boatyard.engine.quotas import Quotas
-from boatyard.recipes.contract import Candidate, Drop, Proposal, Quota
+from boatyard.recipes.contract import Candidate, Claim, Drop, Proposal, Quota
 from boatyard.task.label import Label
 
 JITTER = random.Random(0)
@@ -26,26 +26,32 @@ async def listed(candidates):
         yield each
 
 
-def candidate(number, rng):
-    dropped, easy = rng.random() < 0.4, rng.random() < 0.5
+def candidate(number, rng, finished):
+    dropped, easy, claims = rng.random() < 0.4, rng.random() < 0.5, number % 2
+    quotas = (Quota("easy", Reason.EASY_QUOTA, share=0.2),) * easy
+
+    async def rest():
+        await wait_a_while()
+        finished.add(number)
+        return Reason.NOT_CAUGHT if dropped else Proposal((number, easy), quotas)
 
     async def attempt():
         await wait_a_while()
-        quotas = (Quota("easy", Reason.EASY_QUOTA, share=0.2),) * easy
-        return Reason.NOT_CAUGHT if dropped else Proposal((number, easy), quotas)
+        return Claim(quotas, rest) if claims else await rest()
 
     place = Quota(f"place {rng.randrange(9)}", Reason.FUNCTION_FULL, most=3)
     return Candidate(str(number), attempt, (place,))
 
 
-async def outcomes(seed, workers, limit):
+async def outcomes(seed, workers, limit, finished=None):
     rng, kept, seen = random.Random(seed), [], []
+    finished = set() if finished is None else finished
 
     async def check(draft):
         await wait_a_while()
         return Label(status="verified" if draft[0] % 7 else "needs_repair")
 
-    candidates = (candidate(number, rng) for number in range(120))
+    candidates = (candidate(number, rng, finished) for number in range(120))
     pipeline = Pipeline(
         listed(candidates), Quotas(), check, lambda: limit - len(kept), lambda: workers
     )
@@ -65,9 +71,18 @@ def test_outcomes_depend_on_neither_workers_nor_limit(seed):
     assert 20 <= len(drafts) <= 27
     assert 0 < sum(easy for _, easy in drafts) <= 0.2 * len(drafts)
     assert asyncio.run(outcomes(seed, 8, 999)) == whole
+    assert asyncio.run(outcomes(seed, 30, 999)) == whole
     part = asyncio.run(outcomes(seed, 5, 6))
     assert part == whole[: len(part)]
     assert sum(isinstance(r, Checked) and r.label.status == "verified" for _, r in part) == 6
+
+
+def test_a_refused_claim_is_taken_no_further():
+    results = asyncio.run(outcomes(0, 3, 999, finished := set()))
+    refused = {int(key) for key, result in results if result == Reason.EASY_QUOTA}
+    claimed = {number for number in refused if number % 2}
+    assert claimed
+    assert refused - finished == claimed
 
 
 async def paid_outcomes(seed, workers, limit, budget=999):

@@ -13,7 +13,7 @@ from typing import Any
 
 from boatyard.author.errors import BudgetSpent, NoAnswer
 from boatyard.engine.quotas import Quotas
-from boatyard.recipes.contract import Candidate, Drop, Proposal
+from boatyard.recipes.contract import Attempt, Candidate, Claim, Drop, Proposal, Quota, Result
 from boatyard.task.draft import Draft
 from boatyard.task.label import Label
 from boatyard.task.reasons import Reason
@@ -21,6 +21,8 @@ from boatyard.task.reasons import Reason
 _LOOKAHEAD_PER_WORKER = 200
 # A worker that joins a cluster is not left idle until some long attempt ends.
 _WIDEN_SECONDS = 1
+# A claim that waits for its turn holds up all behind it, which would leave more than these idle.
+_MAX_PATIENT_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class _Slot:
 
     candidate: Candidate
     job: asyncio.Future[Any]
+
+
+async def seen_through(attempt: Attempt) -> tuple[tuple[Quota, ...], Result]:
+    """Runs all of an attempt, and also gives the quotas that it claimed on the way."""
+    claimed, result = tuple[Quota, ...](), await attempt()
+    while isinstance(result, Claim):
+        claimed += result.quotas
+        result = await result.rest() if callable(result.rest) else result.rest
+    return claimed, result
 
 
 class Pipeline:
@@ -109,25 +120,34 @@ class Pipeline:
             if candidate is None:
                 self._exhausted = True
                 return
-            self._open_attempts += 1
-            self._attempting.append(_Slot(candidate, self._start(self._attempt(candidate))))
+            self._attempting.append(self._open(candidate, candidate.attempt))
 
-    async def _attempt(self, candidate: Candidate) -> Proposal | Undrafted:
+    def _open(self, candidate: Candidate, attempt: Attempt) -> _Slot:
+        self._open_attempts += 1
+        return _Slot(candidate, self._start(self._attempt(candidate, attempt)))
+
+    async def _attempt(self, candidate: Candidate, attempt: Attempt) -> Claim | BudgetSpent:
         in_order = self._groups[candidate.group] if candidate.group else contextlib.nullcontext()
         try:
             async with in_order, self._turns:
                 # A quota that is full now will be full at this candidate's turn as well.
                 counted = (quota for quota in candidate.quotas if quota.share is None)
-                result = self._quotas.refusal(counted) or await candidate.attempt()
+                if refusal := self._quotas.refusal(counted):
+                    return Claim((), refusal)
+                if self._workers > _MAX_PATIENT_WORKERS:
+                    claim = Claim(*await seen_through(attempt))
+                else:
+                    result = await attempt()
+                    claim = result if isinstance(result, Claim) else Claim((), result)
         except BudgetSpent as spent:
             self._exhausted = True
             return spent
         except NoAnswer as lack:
-            return Drop(Reason.NO_USABLE_REPLY, lack.cause)
+            return Claim((), Drop(Reason.NO_USABLE_REPLY, lack.cause))
         finally:
             self._open_attempts -= 1
-        self._proposed += isinstance(result, Proposal)
-        return result
+        self._proposed += isinstance(claim.rest, Proposal)
+        return claim
 
     def _take(self, slots: deque[_Slot]) -> _Slot | None:
         for index, slot in enumerate(islice(slots, None if self._eager else 1)):
@@ -138,13 +158,16 @@ class Pipeline:
 
     def _admit(self) -> None:
         while self._checking < self._room() and (slot := self._take(self._attempting)):
-            result: Proposal | Undrafted = slot.job.result()
-            claimed = slot.candidate.quotas
+            claim: Claim | BudgetSpent = slot.job.result()
+            early, result = (claim.quotas, claim.rest) if isinstance(claim, Claim) else ((), claim)
+            self._proposed -= isinstance(result, Proposal)
+            later = result.quotas if isinstance(result, Proposal) else ()
+            result = self._quotas.refusal((*slot.candidate.quotas, *early, *later)) or result
+            if callable(result):
+                self._attempting.appendleft(self._open(slot.candidate, result))
+                continue
             if isinstance(result, Proposal):
-                self._proposed -= 1
-                claimed += result.quotas
-            result = self._quotas.refusal(claimed) or result
-            if isinstance(result, Proposal):
+                claimed = (*slot.candidate.quotas, *later)
                 keys = tuple(quota.key for quota in claimed)
                 self._quotas.admit(keys)
                 self._checking += 1

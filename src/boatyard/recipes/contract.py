@@ -125,6 +125,22 @@ class Drop:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """An attempt that has found out early which quotas its draft would need.
+
+    If one of them is full at its turn, that is its reason, and the `rest` may never be run. They
+    are counted only if its proposal has them too.
+    """
+
+    quotas: tuple[Quota, ...]
+    rest: Attempt | Result
+
+
+type Result = Proposal | Drop | Reason | None
+type Attempt = Callable[[], Awaitable[Result | Claim]]
+
+
+@dataclass(frozen=True)
 class Candidate:
     """`attempt` gives the same answer whenever it is called, and is skipped if a quota is full.
 
@@ -133,7 +149,7 @@ class Candidate:
     """
 
     key: str
-    attempt: Callable[[], Awaitable[Proposal | Drop | Reason | None]]
+    attempt: Attempt
     quotas: tuple[Quota, ...] = ()
     group: str = ""
 

@@ -20,10 +20,9 @@ from boatyard.engine.remote.luggage import luggage_of, places_of, variables_of
 from boatyard.engine.remote.memory import Ledger
 from boatyard.engine.remote.station import Brief, Desk, Offer, Packed, Station, open_station
 from boatyard.engine.site import BREAKDOWNS, Outline
-from boatyard.recipes.contract import Candidate, Drop, Proposal
+from boatyard.recipes.contract import Candidate, Claim
 from boatyard.task.draft import Draft
 from boatyard.task.label import Label
-from boatyard.task.reasons import Reason
 
 type _Member = End[Station]
 _MAX_REMEMBERED = 4096
@@ -67,19 +66,20 @@ class RemoteSite:
         notes = dict.fromkeys(note for outline in outlines for note in outline.notes)
         return replace(next(iter(outlines), self.outline), notes=tuple(notes))
 
-    async def _attempt(self, place: int, key: str) -> Proposal | Drop | Reason | None:
-        async def attempt(member: _Member) -> Proposal | Drop | Reason | None:
-            result = await member.other.call(
+    async def _attempt(self, place: int, key: str) -> Claim:
+        async def attempt(member: _Member) -> Claim:
+            claimed, result = await member.other.call(
                 Station.attempt, place, key, self._desks[member].news()
             )
             if not isinstance(result, Offer):
-                return result
+                return Claim(claimed, result)
             proposal = replace(result.proposal, draft=await result.packed.unpack(member))
             if result.has_finish:
-                return replace(proposal, finish=functools.partial(self._finish, place, key, member))
-            if proposal.labels:
+                finish = functools.partial(self._finish, place, key, member)
+                proposal = replace(proposal, finish=finish)
+            elif proposal.labels:
                 self._remember(proposal.draft, member)
-            return proposal
+            return Claim(claimed, proposal)
 
         return await self._crew.run(attempt)
 

@@ -15,6 +15,7 @@ from boatyard.author.remote import RemoteCaller, Switchboard
 from boatyard.cluster.end import End
 from boatyard.cluster.shelf import Blob, Parcel, Shelf
 from boatyard.engine.order import Order
+from boatyard.engine.pipeline import seen_through
 from boatyard.engine.remote.luggage import as_typed, moved
 from boatyard.engine.remote.memory import Copy, Ledger, News
 from boatyard.engine.site import LocalSite, Outline, open_site
@@ -122,17 +123,21 @@ class Station:
         await self._list(start + _PAGE)
         return [(c.key, c.quotas, c.group) for c in self._listed[start : start + _PAGE]]
 
-    async def attempt(self, place: int, key: str, news: News) -> Offer | Drop | Reason | None:
+    async def attempt(
+        self, place: int, key: str, news: News
+    ) -> tuple[tuple[Quota, ...], Offer | Drop | Reason | None]:
         self._memory.learn(news)
-        result = await (await self._find(place, key)).attempt()
-        if not isinstance(result, Proposal):
-            return result
-        if result.finish:
-            self._unfinished[key] = result
+        claimed, result = await seen_through((await self._find(place, key)).attempt)
+        return claimed, self._offer(key, result) if isinstance(result, Proposal) else result
+
+    def _offer(self, key: str, proposal: Proposal) -> Offer:
+        if proposal.finish:
+            self._unfinished[key] = proposal
             if len(self._unfinished) > _MAX_UNFINISHED:
                 self._unfinished.popitem(last=False)
-        packed = Packed.of(result.draft, self._end.shelf)
-        return Offer(replace(result, draft=packed.draft, finish=None), packed, bool(result.finish))
+        packed = Packed.of(proposal.draft, self._end.shelf)
+        bare = replace(proposal, draft=packed.draft, finish=None)
+        return Offer(bare, packed, bool(proposal.finish))
 
     async def finish(self, place: int, key: str, news: News) -> Packed:
         """If the worker that proposed it is gone, it is first attempted again."""

@@ -11,7 +11,7 @@ import random
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from boatyard.author import NoAnswer, Tab
-from boatyard.recipes.contract import Candidate, Context, Proposal, Settings, Work
+from boatyard.recipes.contract import Candidate, Claim, Context, Proposal, Result, Settings, Work
 from boatyard.recipes.parts.built_project import (
     PROJECT_FLAGS,
     fetch_source,
@@ -22,16 +22,24 @@ from boatyard.recipes.parts.patch_task import PatchTasks
 from boatyard.recipes.swe_smith import ordering
 from boatyard.recipes.swe_smith.by_syntax import open_work
 from boatyard.recipes.swe_smith.instruction import write_instruction
-from boatyard.recipes.swe_smith.judging import Bug, Judge
+from boatyard.recipes.swe_smith.judging import Bug, Judge, is_easy
 from boatyard.recipes.swe_smith.model_bugs import ModelBugs
 from boatyard.recipes.swe_smith.orders import Order, orders
-from boatyard.recipes.swe_smith.proposing import fixed_lines, function_quota, propose, provenance_of
+from boatyard.recipes.swe_smith.proposing import (
+    CRASH,
+    EASY,
+    fixed_lines,
+    function_quota,
+    propose,
+    provenance_of,
+)
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import BoatyardError, ProjectError
 from boatyard.task.reasons import Reason
 from boatyard.toolchains.contract import Toolchain
 from boatyard.toolchains.python.mutations import Kind
 from boatyard.toolchains.python.project import Project
+from boatyard.toolchains.python.screening import Failure
 from boatyard.toolchains.python.survey import members
 from boatyard.toolchains.registry import find_toolchain
 
@@ -114,16 +122,37 @@ class _Smith:
         batches = itertools.batched(plans, _PLANS_PER_ORDER)
         for batch, order in itertools.zip_longest(batches, ordered):
             for plan in batch or ():
-                quotas = () if plan.combination else (function_quota(plan.mutations[0].place),)
-                yield Candidate(plan.key, functools.partial(self._procedural, plan), quotas)
+                if plan.combination:
+                    yield Candidate(plan.key, functools.partial(self._combined, plan))
+                else:
+                    quotas = (function_quota(plan.mutations[0].place),)
+                    yield Candidate(plan.key, functools.partial(self._single, plan), quotas)
             if order and self._caller:
                 attempt = functools.partial(self._by_model, order, self._caller.tab(order.key))
                 yield Candidate(order.key, attempt, (function_quota(order.body.place),))
 
-    async def _procedural(self, plan: ordering.Plan) -> Proposal | Reason:
-        judge = self._judge
-        bug = await (judge.combined(plan) if plan.combination else judge.single(plan.mutations[0]))
+    async def _combined(self, plan: ordering.Plan) -> Proposal | Reason:
+        bug = await self._judge.combined(plan)
         return bug if isinstance(bug, Reason) else self._propose(bug, plan.key, plan.combination)
+
+    async def _single(self, plan: ordering.Plan) -> Claim | Result:
+        """Most easy bugs and crashes are over their quota, so they ask before each costly step."""
+        failures = await self._judge.caught(plan.mutations[0])
+        if isinstance(failures, Reason):
+            return failures
+        show = functools.partial(self._show, plan, failures)
+        return Claim((EASY,), show) if is_easy(failures) else await show()
+
+    async def _show(self, plan: ordering.Plan, failures: Sequence[Failure]) -> Claim | Result:
+        bug = await self._judge.shown(plan.mutations[0], failures)
+        if isinstance(bug, Reason):
+            return bug
+        confirm = functools.partial(self._confirm, plan, bug)
+        return Claim((CRASH,), confirm) if bug.crashes else await confirm()
+
+    async def _confirm(self, plan: ordering.Plan, shown: Bug) -> Proposal | Reason:
+        bug = await self._judge.confirmed(shown)
+        return bug if isinstance(bug, Reason) else self._propose(bug, plan.key)
 
     async def _by_model(self, order: Order, tab: Tab) -> Proposal | Reason:
         try:

@@ -63,8 +63,9 @@ class Judge:
         return tests
 
     async def single(self, mutation: Mutation) -> Bug | Reason:
-        bug = await self._part(mutation)
-        return bug if isinstance(bug, Reason) else await self._confirmed(bug)
+        failures = await self.caught(mutation)
+        bug = failures if isinstance(failures, Reason) else await self.shown(mutation, failures)
+        return bug if isinstance(bug, Reason) else await self.confirmed(bug)
 
     async def combined(self, plan: Plan) -> Bug | Reason:
         """Two good bugs, each with a symptom that the other leaves as it is."""
@@ -72,8 +73,11 @@ class Judge:
         for mutation in plan.mutations:
             if parts and not _apart(parts[0].mutations[0], mutation, plan.combination):
                 continue
-            part = await self._part(mutation)
-            if isinstance(part, Bug) and not part.easy and not part.examples[0].crashes:
+            failures = await self.caught(mutation)
+            if isinstance(failures, Reason) or is_easy(failures):
+                continue
+            part = await self.shown(mutation, failures)
+            if isinstance(part, Bug) and not part.crashes:
                 parts.append(part)
             if len(parts) == 2:
                 break
@@ -89,8 +93,8 @@ class Judge:
             return failures
         if (broken := _as_set(failures)) != one.broken | other.broken:
             return Reason.NO_COMBINATION
-        easy = any(failure.entered for failure in failures)
-        return await self._confirmed(Bug(mutations, (*one.examples, *other.examples), broken, easy))
+        examples = (*one.examples, *other.examples)
+        return await self.confirmed(Bug(mutations, examples, broken, is_easy(failures)))
 
     async def left_broken(self, bug: Bug, repair: Mutation) -> tuple[Failure, ...] | None:
         """The bug's tests that still fail with `repair` in its place. None if it does not run."""
@@ -107,30 +111,31 @@ class Judge:
             return Reason.UNSTATED_BEHAVIOUR
         if not example.hidden_case:
             return Reason.NO_HIDDEN_CASE
-        return await self._confirmed(replace(bug, examples=(*bug.examples, example)))
+        return await self.confirmed(replace(bug, examples=(*bug.examples, example)))
 
-    async def _part(self, mutation: Mutation) -> Bug | Reason:
+    async def caught(self, mutation: Mutation) -> tuple[Failure, ...] | Reason:
         if mutation.line in self._survey.at_import.get(mutation.place.path, ()):
             return Reason.RUNS_AT_IMPORT
         if not self.reaching([mutation]) & ~self.slow:
             return Reason.NOT_COVERED
         async with self._project.probe() as probe:
             failures = await self._failures(probe, [mutation], MAX_BROKEN)
-            if isinstance(failures, Reason):
-                return failures
-            sources = [self._tasks.test_source(failure.test) for failure in failures]
-            if None in sources:
-                return Reason.TESTS_NOT_HIDEABLE
+        if isinstance(failures, Reason) or all(self._tasks.test_source(f.test) for f in failures):
+            return failures
+        return Reason.TESTS_NOT_HIDEABLE
+
+    async def shown(self, mutation: Mutation, failures: Sequence[Failure]) -> Bug | Reason:
+        async with self._project.probe() as probe:
             example = await screening.find_example(probe, mutation, failures)
         if example is None:
             return Reason.NO_EXAMPLE
         if not example.hidden_case:
             return Reason.NO_HIDDEN_CASE
         known = self.changes([mutation])[0].after.decode() + example.script
+        sources = (self._tasks.test_source(failure.test) for failure in failures)
         if needs_erased_literal(mutation, known + str(example.expected), filter(None, sources)):
             return Reason.ERASED_LITERAL
-        easy = any(failure.entered for failure in failures)
-        return Bug((mutation,), (example,), _as_set(failures), easy)
+        return Bug((mutation,), (example,), _as_set(failures), is_easy(failures))
 
     async def _failures(
         self, probe: Probe, mutations: Sequence[Mutation], most: int
@@ -155,7 +160,7 @@ class Judge:
                 break
         return failures or Reason.NOT_CAUGHT
 
-    async def _confirmed(self, bug: Bug) -> Bug | Reason:
+    async def confirmed(self, bug: Bug) -> Bug | Reason:
         """A fork can differ from a real start, so each example is run again as a solver would."""
         async with self._project.probe() as probe:
             for example in bug.examples:
@@ -166,6 +171,11 @@ class Judge:
                     if await screening.observe(probe, mutations, example.script) != outcome:
                         return Reason.UNSTABLE_EXAMPLE
         return bug
+
+
+def is_easy(failures: Iterable[Failure]) -> bool:
+    """Whether a traceback would lead to the edit."""
+    return any(failure.entered for failure in failures)
 
 
 def needs_erased_literal(mutation: Mutation, known: str, tests: Iterable[str]) -> bool:

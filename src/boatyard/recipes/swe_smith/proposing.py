@@ -17,8 +17,8 @@ from boatyard.task.reasons import Reason
 from boatyard.toolchains.python.mutations.finder import Place
 
 MAX_PER_FUNCTION = 3
-EASY_SHARE = 0.15
-CRASH_SHARE = 0.25
+EASY = Quota("easy", Reason.EASY_QUOTA, share=0.15)
+CRASH = Quota("crash", Reason.CRASH_QUOTA, share=0.25)
 
 
 def function_quota(place: Place) -> Quota:
@@ -34,11 +34,7 @@ def propose(
     quotas: Sequence[Quota] = (),
 ) -> Proposal:
     """With a `tab`, a model words the report. It must give away none of the `secrets`."""
-    quotas = [*quotas, *_symptom_quotas(bug)]
-    if bug.easy:
-        quotas.append(Quota("easy", Reason.EASY_QUOTA, share=EASY_SHARE))
-    if bug.crashes:
-        quotas.append(Quota("crash", Reason.CRASH_QUOTA, share=CRASH_SHARE))
+    quotas = [*quotas, *_symptom_quotas(bug), *[EASY] * bug.easy, *[CRASH] * bug.crashes]
     if tab is None:
         return Proposal(draft, tuple(quotas))
     return Proposal(
