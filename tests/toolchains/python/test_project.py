@@ -38,6 +38,17 @@ def test_survey_of_the_sample():
     assert re.search(r"^    pytest==\d", dockerfile, re.MULTILINE)
 
 
+def test_a_test_named_after_today_is_left_out(tmp_path):
+    test = (
+        "import datetime, pytest, calc\n"
+        "@pytest.mark.parametrize('day', ['1999-12-31', str(datetime.date.today())])\n"
+        "def test(day):\n    assert calc.double(day) == day + day\n"
+    )
+    survey, _ = survey_of(write(tmp_path, {"calc.py": LOOSE["calc.py"], "test_a.py": test}))
+    assert [survey.tests[i].id for i in members(survey.sound)] == ["test_a.py::test[1999-12-31]"]
+    assert survey.left_out == {"flaky": 1}
+
+
 def test_a_wild_mutant_costs_only_itself():
     wild = {
         "[0 for _ in iter(int, 1) if 0]": "hung",

@@ -6,6 +6,7 @@ Tests that may not repeat get a third run on each side here, so that one such co
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from boatyard.graders.patch.runner import file_of
 from boatyard.recipes.contract import Context
@@ -13,6 +14,7 @@ from boatyard.recipes.history.eras import Era
 from boatyard.recipes.history.split import Split
 from boatyard.recipes.parts.suite_task import Graded, Patches
 from boatyard.task.reasons import Reason
+from boatyard.toolchains.python.clock_ids import clock_ids
 from boatyard.toolchains.testbed import Seen, Testbed, open_testbed
 
 # A grader gets the first of these that is ten times what the tests took, so that the clock seldom
@@ -71,6 +73,7 @@ async def _compare(
         files, started = (*files, *split.nearby), time.monotonic()
         after = await run(_LONGEST_RUN)
     took = time.monotonic() - started
+    fleeting = clock_ids(after.passed, lambda _: patches.hidden, datetime.now(UTC))
     if after.timed_out:
         return Missed(Reason.HANGS, f"With the change, the tests took over {_LONGEST_RUN} s.")
     if not after.passed:
@@ -97,7 +100,7 @@ async def _compare(
     await testbed.apply(patches.fix)
     after_again = await run(limit) if repeats else after
 
-    passing = after.passed & after_again.passed
+    passing = (after.passed & after_again.passed) - fleeting
     fixed = sorted(passing - before.passed - before_again.passed)
     if not fixed or before_again.timed_out:
         return Missed(Reason.FLAKY, "Its tests do not do the same in two runs.")

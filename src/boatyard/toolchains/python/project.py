@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import AsyncIterator, Callable, MutableMapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from boatyard.toolchains.contract import Environment, Overrides
 from boatyard.toolchains.image import base
 from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import survey as surveys
+from boatyard.toolchains.python.clock_ids import clock_ids
 from boatyard.toolchains.python.drift import older_versions
 from boatyard.toolchains.python.image.dockerfile import Image, Pins, given_base
 from boatyard.toolchains.python.image.pinning import find_pins, install_failure, wheel_of
@@ -178,6 +180,8 @@ class Project:
                 "Add what is missing with --install-command." if errors else _CHOOSE_TESTS,
             )
         protected = surveys.protected_paths([*tests, *errors])
+        own = frozenset(self.repository.files)
+        fleeting = clock_ids(tests, lambda f: self.read(f) if f in own else b"", datetime.now(UTC))
 
         async def record_coverage(chosen: list[str]) -> dict[str, Any]:
             async with self._runtime.open(self.build_context) as sandbox:
@@ -205,6 +209,8 @@ class Project:
             )
         # A test that hangs or ends its process takes the recording with it. Slow ones hold it up.
         run = recording.result() if len(safe) == len(tests) else await record_coverage(safe)
+        for test in fleeting:
+            run["outcomes"].pop(test, None)
         survey = surveys.combine(protected, errors, rehearsal, run)
         surveys.check_imports(survey, run["modules"], self.repository.files)
         return survey
