@@ -16,8 +16,14 @@ import threading
 import time
 import tomllib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from boatyard import Summary
+from boatyard.cli.summary import summary_text
 
 BOATYARD = Path(sys.executable).with_name("boatyard")
 LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
@@ -64,8 +70,8 @@ def generate(source: str, folder: Path, options: argparse.Namespace) -> Result:
     if tasks >= options.limit:
         cause = ""
     elif "dropped" in summary:
-        common = Counter(summary["dropped"]).most_common(3)
-        cause = "Ran out of candidates: " + ", ".join(f"{n} {reason}" for reason, n in common)
+        said = summary_text(TypeAdapter(Summary).validate_python(summary), options.limit)
+        cause = said.splitlines()[-1]
     else:
         cause = summary.get("error") or f"Stopped with exit code {run.returncode} at: {last}"
     return Result(tasks, time.monotonic() - began, dict(stages), " ".join(cause.split()), summary)
@@ -84,6 +90,7 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true", help="The ten held-out projects.")
     parser.add_argument("--limit", type=int, default=20)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--jobs", type=int, default=1, help="Projects at once.")
     parser.add_argument("--minutes", type=float, default=30, help="The most for one project.")
     options = parser.parse_args()
     projects = LISTS["held_out" if options.held_out else "projects"]
@@ -92,8 +99,9 @@ def main() -> None:
 
     print("| Project | Tasks | Seconds | Install | Survey | Making tasks | Cause of failure |")
     print("|---|--:|--:|--:|--:|--:|---|", flush=True)
-    names, reached = options.names or list(projects), 0
-    for name in names:
+    names = options.names or list(projects)
+
+    def reaches_limit(name: str) -> bool:
         folder = options.out / f"{name}-{options.limit}"
         kept = folder / "result.json"
         if options.names or not kept.exists():
@@ -103,8 +111,11 @@ def main() -> None:
             result = generate(f"pypi:{name}=={projects[name]['version']}", folder, options)
             kept.write_text(json.dumps(asdict(result)))
         result = Result(**json.loads(kept.read_text()))
-        reached += not result.cause
         print(row(name, result), flush=True)
+        return not result.cause
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        reached = sum(pool.map(reaches_limit, names))
     print(f"\n{reached} of {len(names)} projects gave {options.limit} tasks.")
     sys.exit(reached < TARGET * len(names))
 
