@@ -78,6 +78,7 @@ def test_everything_survives_a_round_trip_and_nothing_local_changes(hub, tmp_pat
     assert max(hub.served.values()) == 1
     assert hub.sent[hashlib.sha256(PROJECT).hexdigest()] == (layout == "folders")
     assert not any(".boatyard" in path for path in hub.datasets[NAME].paths)
+    assert "harbor run -p flat" in card(hub)[1]
 
 
 def test_the_listings_and_the_card_describe_the_tasks(hub, tasks, tmp_path):

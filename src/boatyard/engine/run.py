@@ -18,12 +18,14 @@ from boatyard.engine.summary import Progress
 from boatyard.quality.advice import plain
 from boatyard.recipes.contract import Candidate, Drop
 from boatyard.sandbox.scratch import require_space
+from boatyard.task.draft import Draft
 from boatyard.task.errors import BoatyardError, OutputError, ProjectError, SandboxError
 from boatyard.task.label import Label, Status
 from boatyard.task.reasons import Reason
 
 # If this many drafts fail their checks before any passes, the fault is not in the drafts.
 _HOPELESS = 12
+_UNCHECKED = Label()
 
 # The user can do something about these, so the summary shows one of each.
 _MENDABLE = (Reason.NO_ENVIRONMENT, Reason.TESTS_FAIL_AFTER)
@@ -60,7 +62,7 @@ class Run:
         pipeline = Pipeline(
             candidates,
             self._quotas,
-            site.check,
+            self._check,
             room,
             site.width,
             thrifty=thrifty,
@@ -78,6 +80,10 @@ class Run:
                     self._conclude(candidate, result)
                     update()
         self._dataset.record(self._status(complete=not self.stopped))
+
+    async def _check(self, draft: Draft) -> Label:
+        """A second seed finds many bugs of the first again, and none of those can land."""
+        return _UNCHECKED if self._dataset.is_taken(draft.place) else await self._site.check(draft)
 
     async def _replay(self) -> AsyncIterator[Candidate]:
         """Returns the candidates that have no verdict yet."""
@@ -140,11 +146,11 @@ class Run:
     def _verdict(self, key: str, result: Checked | Drop | Reason | None) -> Verdict:
         if not isinstance(result, Checked):
             return Verdict(key, result.reason if isinstance(result, Drop) else result or "")
+        if result.label is _UNCHECKED or self._dataset.is_taken(result.draft.place):
+            return Verdict(key, Reason.NAME_TAKEN, quotas=result.quotas)
         if result.label.status != Status.VERIFIED:
             self._note_failure(result.label)
             return Verdict(key, result.label.reason_codes[0], quotas=result.quotas)
-        if self._dataset.is_taken(result.draft.place):
-            return Verdict(key, Reason.NAME_TAKEN, quotas=result.quotas)
         return Verdict(key, task=result.draft.place, quotas=result.quotas)
 
     def _note_failure(self, label: Label) -> None:

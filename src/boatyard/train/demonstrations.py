@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import json
 import random
-import socket
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 from aiohttp import web
 
 from boatyard.dataset.workers import cancel_all
+from boatyard.llm import loopback
 from boatyard.llm.completion import Json, text_of
 from boatyard.llm.model import Model
 from boatyard.rollout.agents.loop import reply_for
@@ -101,13 +101,6 @@ async def _reciter() -> AsyncIterator[Model]:
         message = {"role": "assistant", "content": request["recite"][turn]}
         return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}]})
 
-    app = web.Application(client_max_size=64 << 20)
-    app.router.add_post("/v1/chat/completions", answer)
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        try:
-            await web.SockSite(runner, listener).start()
+    with loopback.listen() as listener:
+        async with loopback.serving(listener, [web.post("/v1/chat/completions", answer)]):
             yield Model("solution", f"http://127.0.0.1:{listener.getsockname()[1]}/v1")
-        finally:
-            await runner.cleanup()

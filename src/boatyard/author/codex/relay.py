@@ -1,11 +1,9 @@
 """Makes Codex's calls on the host, which keeps the key there and holds each to the budget."""
 
-import asyncio
 import contextlib
 import json
 import re
 import secrets
-import socket
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -18,6 +16,7 @@ from boatyard.author.codex.access import Upstream
 from boatyard.author.errors import NoAnswer
 from boatyard.author.line import Books, Line, is_refusal
 from boatyard.author.store import Question
+from boatyard.llm import loopback
 from boatyard.llm.completion import Completion, Json, ModelError
 from boatyard.llm.model import Model
 from boatyard.task.errors import BoatyardError
@@ -127,16 +126,8 @@ def relay_line(upstream: Upstream, model: Model, price: Price | None, books: Boo
 
 @contextlib.asynccontextmanager
 async def open_relay(line: Line, tab: str) -> AsyncIterator[Relay]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with loopback.listen() as listener:
         relay = Relay(line, tab, listener.getsockname()[1])
-        app = web.Application(client_max_size=1 << 26)
-        app.router.add_post(f"{relay.path}/responses", relay.answer)
-        runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
-        )
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener).start()
+        route = web.post(f"{relay.path}/responses", relay.answer)
+        async with loopback.serving(listener, [route], grace_seconds=0.1):
             yield relay
-        finally:
-            await asyncio.shield(runner.cleanup())

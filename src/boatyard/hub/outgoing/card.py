@@ -100,6 +100,7 @@ def _section(name: str, url: str, records: Sequence[Record]) -> str:
         short_name=name.partition("/")[2],
         url=url,
         total=f"{len(records):,}",
+        nested=any("/" in record.name for record in records),
         archived=sum(bool(record.archive) for record in records),
         folders=sum(not record.archive for record in records),
         statuses=_rows((*key, count) for key, count in statuses.most_common()),

@@ -3,19 +3,17 @@
 import contextlib
 import json
 import secrets
-import socket
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from aiohttp import web
 
+from boatyard.llm import loopback
 from boatyard.llm.completion import Json, ModelError
 from boatyard.rollout.gateway.session import ClosedError, Session
 from boatyard.rollout.gateway.threads import is_readable
 from boatyard.rollout.gateway.tokens import without_tokens
 from boatyard.rollout.gateway.upstream import Source
-
-MAX_REQUEST_BYTES = 64 << 20
 
 
 class Gateway:
@@ -65,19 +63,13 @@ class Gateway:
 
 @contextlib.asynccontextmanager
 async def open_gateway(upstream: Source, model: str) -> AsyncIterator[Gateway]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with loopback.listen() as listener:
         gateway = Gateway(upstream, model, f"127.0.0.1:{listener.getsockname()[1]}")
-        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-        app.router.add_post("/{secret}/v1/chat/completions", gateway.chat)
-        app.router.add_get("/{secret}/v1/models", gateway.models)
-        # A reply that the agent has stopped waiting for is no part of its episode.
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener, backlog=4096).start()
+        chat = web.post("/{secret}/v1/chat/completions", gateway.chat)
+        async with loopback.serving(
+            listener, [chat, web.get("/{secret}/v1/models", gateway.models)]
+        ):
             yield gateway
-        finally:
-            await runner.cleanup()
 
 
 def _error(status: int, message: str, code: str | None = None) -> web.Response:

@@ -17,7 +17,6 @@ from boatyard.task.errors import BuildError, ProjectError
 from boatyard.toolchains.contract import Environment, Overrides
 from boatyard.toolchains.image import base
 from boatyard.toolchains.image.context import shared_files, write_context
-from boatyard.toolchains.python.image.dockerfile import given_base
 
 type Version = tuple[int, int]
 
@@ -59,7 +58,7 @@ def by_preference(
 
 def starts(overrides: Overrides, able: Sequence[Compiler]) -> list[Start]:
     """The user's own base, or else one for each compiler."""
-    if given := given_base(overrides):
+    if given := base.given_base(overrides):
         return [Start(given)]
     return [Start(base.from_image(compiler.image), compiler.package) for compiler in able]
 

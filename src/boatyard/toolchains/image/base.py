@@ -9,6 +9,7 @@ from dockerfile_parse import DockerfileParser
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from boatyard.task.errors import ProjectError
+from boatyard.toolchains.contract import Overrides
 
 _DEBIAN = {"3.11.2": "debian:bookworm-slim", "3.13.5": "debian:trixie-slim"}
 _WORKSPACE = "/workspace"
@@ -19,6 +20,14 @@ _STAGE = "boatyard-project"
 class Base:
     text: str
     workspace: str = _WORKSPACE
+
+
+def given_base(overrides: Overrides) -> Base | None:
+    if overrides.dockerfile and overrides.base_image:
+        raise ProjectError("--dockerfile and --base-image both name a base.", "Give only one.")
+    if overrides.dockerfile:
+        return from_dockerfile(overrides.dockerfile)
+    return from_image(overrides.base_image) if overrides.base_image else None
 
 
 def from_image(image: str) -> Base:

@@ -14,7 +14,6 @@ from boatyard.toolchains.image import base
 from boatyard.toolchains.javascript import engines, needs, runners
 from boatyard.toolchains.javascript.building import find_build
 from boatyard.toolchains.javascript.installing import Installer
-from boatyard.toolchains.python.image.dockerfile import given_base
 
 _ASIDE = re.compile(
     r"(examples?|docs?|demos?|bench(marks?)?|website|scripts|dist|coverage|vendor|\.[^/]+)/.*"
@@ -84,7 +83,7 @@ class JavaScript:
             is_typed = any(path.endswith("ts") for path in kinds.runnable(paths))
             runner = runner.without_type_stripping(is_typed and not build.commands)
 
-        start = given_base(overrides) or base.from_image(engines.BASES[found.node])
+        start = base.given_base(overrides) or base.from_image(engines.BASES[found.node])
         installer = Installer(
             start, found, build.outputs, repository.archive, runtime, scratch, as_of
         )

@@ -14,14 +14,13 @@ from boatyard.sources.git import without_credentials
 from boatyard.sources.repository import Repository
 from boatyard.task.errors import BuildError, ProjectError
 from boatyard.toolchains.contract import Environment, Overrides, Role
-from boatyard.toolchains.image.base import from_image
+from boatyard.toolchains.image.base import from_image, given_base
 from boatyard.toolchains.image.context import (
     SCRIPTS,
     dockerfile_template,
     shared_files,
     write_context,
 )
-from boatyard.toolchains.python.image.dockerfile import given_base
 from boatyard.toolchains.services import with_services
 
 _HERE = Path(__file__).parent

@@ -18,7 +18,7 @@ from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import survey as surveys
 from boatyard.toolchains.python.clock_ids import clock_ids
 from boatyard.toolchains.python.drift import older_versions
-from boatyard.toolchains.python.image.dockerfile import Image, Pins, given_base
+from boatyard.toolchains.python.image.dockerfile import Image, Pins
 from boatyard.toolchains.python.image.pinning import find_pins, install_failure, wheel_of
 from boatyard.toolchains.python.imported import with_imported
 from boatyard.toolchains.python.needs import find_needs
@@ -53,7 +53,7 @@ class Project:
             overrides.test_command, repository.files, needs.names_test_files
         )
         _require_tests(repository, overrides)
-        start = given_base(overrides) or base.for_python(needs.python)
+        start = base.given_base(overrides) or base.for_python(needs.python)
         self.image = Image(
             start,
             needs,

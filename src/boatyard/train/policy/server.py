@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import socket
 import threading
 import time
 import uuid
@@ -13,6 +12,7 @@ from aiohttp import web
 from jinja2 import TemplateError
 from pydantic import BaseModel, Field
 
+from boatyard.llm import loopback
 from boatyard.llm.completion import Json
 from boatyard.train.policy.chat import Chat
 from boatyard.train.policy.sampler import Order, Sample, Sampler
@@ -143,22 +143,18 @@ def serve_policy(
     longest = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     context = min(filter(None, [context, longest]), default=8192)
     sampler = Sampler(model, _ROOM.get(model.device.type, _ROOM["cpu"]))
-    with socket.create_server(("127.0.0.1", 0)) as listener, sampler.running():
+    with loopback.listen() as listener, sampler.running():
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
         server = PolicyServer(Chat(tokenizer, end_ids), sampler, context, url)
-        app = web.Application(client_max_size=64 << 20)
-        app.router.add_post("/v1/chat/completions", server.answer)
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
-        loop = asyncio.new_event_loop()
+        serving = loopback.serving(listener, [web.post("/v1/chat/completions", server.answer)])
+        stack, loop = contextlib.AsyncExitStack(), asyncio.new_event_loop()
         thread = threading.Thread(target=loop.run_forever, name="policy", daemon=True)
         thread.start()
         try:
-            asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
-            site = web.SockSite(runner, listener, backlog=4096)
-            asyncio.run_coroutine_threadsafe(site.start(), loop).result()
+            asyncio.run_coroutine_threadsafe(stack.enter_async_context(serving), loop).result()
             yield server
         finally:
-            asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+            asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             loop.close()

@@ -17,12 +17,12 @@ from boatyard.sandbox import Runtime
 from boatyard.sources.git import without_credentials
 from boatyard.task.errors import BuildError, ProjectError, SandboxError
 from boatyard.toolchains.contract import Environment, Overrides
-from boatyard.toolchains.image.base import Base, from_image
+from boatyard.toolchains.image.base import Base, from_image, given_base
 from boatyard.toolchains.image.context import write_context
 from boatyard.toolchains.python import interpreters
 from boatyard.toolchains.python.dated.image import DatedImage, Request
 from boatyard.toolchains.python.image import pinning
-from boatyard.toolchains.python.image.dockerfile import Pins, given_base
+from boatyard.toolchains.python.image.dockerfile import Pins
 from boatyard.toolchains.services import with_services
 
 _CHECK_SECONDS = 120

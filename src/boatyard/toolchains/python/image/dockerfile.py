@@ -8,9 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from boatyard.task.errors import ProjectError
-from boatyard.toolchains.contract import Environment, Overrides
-from boatyard.toolchains.image.base import Base, from_dockerfile, from_image
+from boatyard.toolchains.contract import Environment
+from boatyard.toolchains.image.base import Base
 from boatyard.toolchains.image.context import SCRIPTS, dockerfile_template
 from boatyard.toolchains.python.needs import Needs
 from boatyard.toolchains.services import with_services
@@ -39,14 +38,6 @@ class Pins(BaseModel, frozen=True):
     left_out: tuple[str, ...] = ()
     own: tuple[str, ...] = ()
     wheel: str = ""
-
-
-def given_base(overrides: Overrides) -> Base | None:
-    if overrides.dockerfile and overrides.base_image:
-        raise ProjectError("--dockerfile and --base-image both name a base.", "Give only one.")
-    if overrides.dockerfile:
-        return from_dockerfile(overrides.dockerfile)
-    return from_image(overrides.base_image) if overrides.base_image else None
 
 
 def start(base: str, packages: tuple[str, ...]) -> str:
