@@ -8,7 +8,7 @@ import pytest
 
 from boatyard import Runtime
 from boatyard.recipes.swe_smith.instruction import write_instruction
-from boatyard.recipes.swe_smith.judging import needs_erased_literal
+from boatyard.recipes.swe_smith.judging import aids_among, needs_erased_literal
 from boatyard.toolchains.python.mutations import Kind, apply, find_mutations
 from boatyard.toolchains.python.screening import Example, Outcome
 from projects import digests, discount_draft, opened
@@ -133,3 +133,15 @@ def test_graded_rewards_credit_the_broken_tests():
 
     graded = asyncio.run(spec())
     assert graded["credited"] == graded["fail_to_pass"] != []
+
+
+@pytest.mark.parametrize(
+    ("product", "aids"),
+    [
+        ({"src/shop/tools/a.py"}, {"fake_server/app.py", "scripts/release.py"}),
+        ({"shop/a.py", "other.py"}, {"scripts/release.py", "tools/lint.py"}),
+        ({"scripts/only.py"}, set()),
+    ],
+)
+def test_no_bug_goes_where_users_never_come(product, aids):
+    assert aids_among(frozenset(product | aids)) == aids

@@ -73,6 +73,7 @@ class Reason(StrEnum):
 
     # Screening
     NOT_COVERED = "not_covered"
+    NOT_PRODUCT = "not_product"
     RUNS_AT_IMPORT = "runs_at_import"
     NOT_CAUGHT = "not_caught"
     TOO_BROAD = "too_broad"

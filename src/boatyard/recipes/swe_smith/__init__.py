@@ -155,6 +155,8 @@ class _Smith:
         return bug if isinstance(bug, Reason) else self._propose(bug, plan.key)
 
     async def _by_model(self, order: Order, tab: Tab) -> Proposal | Reason:
+        if order.body.place.path in self._judge.aids:
+            return Reason.NOT_PRODUCT
         try:
             bug = await self._model_bugs.make(order, tab)
         except NoAnswer:

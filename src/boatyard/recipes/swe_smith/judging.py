@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from boatyard.recipes.contract import Settings
+from boatyard.recipes.parts.built_project import editable_files
 from boatyard.recipes.parts.patch_task import PatchTasks
 from boatyard.recipes.swe_smith.ordering import COMBINED_IN_MODULE, Plan
 from boatyard.task.patch import FileChange
@@ -47,6 +48,7 @@ class Judge:
         most = max(_SLOW_SECONDS, settings.regression_seconds / 8)
         most = math.inf if settings.regression == "all" else most
         self.slow = sum(1 << i for i, test in enumerate(self._survey.tests) if test.cost > most)
+        self.aids = aids_among(frozenset(editable_files(project)))
 
     def changes(self, mutations: Sequence[Mutation]) -> list[FileChange]:
         sources = {m.place.path: self._project.read(m.place.path) for m in mutations}
@@ -114,6 +116,8 @@ class Judge:
         return await self.confirmed(replace(bug, examples=(*bug.examples, example)))
 
     async def caught(self, mutation: Mutation) -> tuple[Failure, ...] | Reason:
+        if mutation.place.path in self.aids:
+            return Reason.NOT_PRODUCT
         if mutation.line in self._survey.at_import.get(mutation.place.path, ()):
             return Reason.RUNS_AT_IMPORT
         if not self.reaching([mutation]) & ~self.slow:
@@ -171,6 +175,13 @@ class Judge:
                     if await screening.observe(probe, mutations, example.script) != outcome:
                         return Reason.UNSTABLE_EXAMPLE
         return bug
+
+
+def aids_among(files: frozenset[str]) -> frozenset[str]:
+    """Those that only serve the project, in which no user of it would meet a bug."""
+    product = {file for file in files if file.startswith("src/")}
+    product = product or {file for file in files if not file.startswith(("scripts/", "tools/"))}
+    return files - (product or files)
 
 
 def is_easy(failures: Iterable[Failure]) -> bool:
