@@ -4,6 +4,8 @@ import base64
 import hashlib
 import http.server
 import io
+import ssl
+import subprocess
 import tarfile
 import threading
 
@@ -96,3 +98,24 @@ def test_a_refused_password_is_not_shown(index, tmp_path, monkeypatch):
     with pytest.raises(BoatyardError, match="401") as error:
         fetch_repository("pypi:my-lib", tmp_path)
     assert "wrong-word" not in str(error.value)
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"])
+def test_an_authority_named_in_any_usual_way_is_trusted(index, tmp_path, monkeypatch, variable):
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
+    new += " -subj /CN=index -addext subjectAltName=IP:127.0.0.1 -keyout key -out own.pem"
+    subprocess.run(new.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "own.pem", tmp_path / "key")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        url = f"https://me:hunter2@127.0.0.1:{server.server_port}/simple"
+        monkeypatch.setenv("PIP_INDEX_URL", url)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            with pytest.raises(BoatyardError, match="authority in SSL_CERT_FILE"):
+                fetch_repository("pypi:my-lib", tmp_path)
+            monkeypatch.setenv(variable, str(tmp_path / "own.pem"))
+            assert fetch_repository("pypi:my-lib", tmp_path).revision == "1.10"
+        finally:
+            server.shutdown()

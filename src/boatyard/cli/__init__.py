@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,8 @@ from boatyard.cli.submit import submit
 from boatyard.cli.train import train
 from boatyard.cli.validate import validate
 from boatyard.task.errors import BoatyardError
+
+_SYSTEM_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt"
 
 app = typer.Typer(
     add_completion=False,
@@ -75,6 +78,10 @@ def _interrupt(*_: object) -> None:
 def main() -> None:
     # Without this, importing LiteLLM, as Harbor does, goes out to the network.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    # HTTP libraries go by a list of their own, which lacks a company's certificate authority.
+    for name, other in ("SSL_CERT_FILE", "SSL_CERT_DIR"), ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        if other not in os.environ and Path(_SYSTEM_AUTHORITIES).is_file():
+            os.environ.setdefault(name, _SYSTEM_AUTHORITIES)
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         app()

@@ -1,11 +1,16 @@
 """Source releases, from the package index that the user has configured."""
 
+import contextlib
+import functools
 import shutil
 import tarfile
+import tempfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import certifi
 import pypi_simple
 import requests
 from packaging.requirements import InvalidRequirement, Requirement
@@ -13,6 +18,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from boatyard.sandbox.host_settings import host_authorities
 from boatyard.sandbox.package_index import configured_index
 from boatyard.sources.folder import MAX_BYTES, MAX_FILES
 from boatyard.sources.git import without_credentials
@@ -34,8 +40,7 @@ def download(wanted: str, pin: str | None, into: Path) -> tuple[str, str, Path]:
     index = configured_index()
     urls = (index.url or pypi_simple.PYPI_SIMPLE_ENDPOINT, *index.extra_urls)
     files: list[pypi_simple.DistributionPackage] = []
-    with requests.Session() as session:
-        session.verify = index.certificate or True
+    with _session() as session:
         try:
             for url in urls:
                 client = pypi_simple.PyPISimple(url, session=session)
@@ -52,9 +57,21 @@ def download(wanted: str, pin: str | None, into: Path) -> tuple[str, str, Path]:
         except (requests.RequestException, ValueError) as error:
             raise SourceError(
                 f"The package index did not give {name}: {without_credentials(str(error))[:300]}",
-                "Check the network, and PIP_INDEX_URL or index-url in pip's settings.",
+                "Name the file of its certificate authority in SSL_CERT_FILE."
+                if isinstance(error, requests.exceptions.SSLError)
+                else "Check the network, and PIP_INDEX_URL or index-url in pip's settings.",
             ) from None
     return name, str(version), _unpack(archive, into / "release")
+
+
+@contextlib.contextmanager
+def _session() -> Iterator[requests.Session]:
+    """It trusts the authorities that a build does, and the public ones."""
+    with tempfile.NamedTemporaryFile("w") as bundle, requests.Session() as session:
+        print(host_authorities(), certifi.contents(), sep="", file=bundle, flush=True)
+        # REQUESTS_CA_BUNDLE would replace a session's own setting, but not a request's.
+        vars(session)["request"] = functools.partial(session.request, verify=bundle.name)
+        yield session
 
 
 def _host(url: str) -> str:
