@@ -77,3 +77,12 @@ def test_only_the_exact_end_state_wins(tmp_path, kind, script, reward):
 def test_a_source_is_refused(tmp_path):
     with pytest.raises(boatyard.BoatyardError, match="reads no source"):
         boatyard.generate(tmp_path, tmp_path / "out", recipe="starter")
+
+
+def test_the_folder_may_be_named_after_the_recipe(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = (
+        boatyard.generate(None, "starter", recipe="starter", limit=limit, resume=True).tasks
+        for limit in (1, 2)
+    )
+    assert (len(second), second[:1]) == (2, first)

@@ -37,7 +37,7 @@ class Order:
         request = Request.of(asked.source, name, asked.settings)
         recipe, authoring = request.recipe, asked.authoring or Authoring()
         standard = standard_for(asked.profile or getattr(recipe, "default_profile", "controls"))
-        _check(request.source, out, asked.limit, asked.max_parallel_workers)
+        _check(request, out, asked.limit, asked.max_parallel_workers)
         has_model = bool(recipe.needs_model or authoring.model or standard.profile == "reviewed")
         if has_model:
             authoring = for_cluster(authoring) if is_remote else authoring.resolve()
@@ -53,12 +53,13 @@ class Order:
         return _AGENTS if self.request.recipe.needs_model else workers + 1
 
 
-def _check(source: str, folder: Path | None, limit: int | None, agents: int | None) -> None:
+def _check(request: Request, folder: Path | None, limit: int | None, agents: int | None) -> None:
     if limit is not None and limit < 1:
         raise BoatyardError("--limit must be at least 1.", "Leave it out to try every candidate.")
     if agents is not None and not 1 <= agents <= MAX_WORKERS:
         raise BoatyardError(f"--max-parallel-workers must be from 1 to {MAX_WORKERS}.")
-    if folder and os.path.realpath(folder) == os.path.realpath(Path(source).expanduser()):
+    source = os.path.realpath(Path(request.source).expanduser())
+    if folder and os.path.realpath(folder) == source and not request.is_built_in:
         raise OutputError(
             "--out is the source itself.", "Name another folder; one inside it will do."
         )

@@ -42,6 +42,11 @@ class Request:
             raise BoatyardError(f"The {name} recipe needs a SOURCE.", f"Name a {recipe.source}.")
         return cls(name, recipe, os.fspath(source), settings)
 
+    @property
+    def is_built_in(self) -> bool:
+        """Its source is then a name, even where a folder is called the same."""
+        return self.source == getattr(self.recipe, "default_source", None)
+
     def run_id(self, seed: int, profile: str, has_model: bool) -> str:
         """Settings left at their defaults do not count, so that a later release may add more."""
         settings, defaults = self.settings, dataclasses.asdict(Settings())
@@ -58,7 +63,8 @@ class Request:
         if has_model:
             given["model"] = True
         path = Path(self.source).expanduser()
-        origin = str(path.resolve()) if os.path.exists(path) else self.source  # noqa: PTH110
+        is_local = os.path.exists(path) and not self.is_built_in  # noqa: PTH110
+        origin = str(path.resolve()) if is_local else self.source
         identity = json.dumps([self.name, origin, seed, given], sort_keys=True, default=str)
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 

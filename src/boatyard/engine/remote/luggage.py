@@ -96,8 +96,7 @@ def _local(text: str) -> Path | None:
 
 def _of_source(order: Order) -> _Files:
     request = order.request
-    is_built_in = request.source == getattr(request.recipe, "default_source", None)
-    if is_built_in or not (path := _local(request.source)):
+    if request.is_built_in or not (path := _local(request.source)):
         return
     yield path, path
     if request.recipe.source == "repository":
