@@ -94,9 +94,21 @@ def _text(quality: "boatyard.Quality") -> str:
         *(f"Note: {printable(note)}" for note in quality.notes),
         f"{len(tasks)} task{'s' * (len(tasks) != 1)} in {quality.seconds:.0f} s: {statuses}"
         + (f" ({reused} unchanged, and not run again)" if reused else ""),
+        _played(quality),
         f"Model: {quality.spend}" if quality.spend else "",
     ]
     return "\n".join(filter(None, lines))
+
+
+def _played(quality: "boatyard.Quality") -> str:
+    checks = (check for task in quality.tasks for check in task.evidence.checks)
+    played = Counter(check.kind for check in checks if check.result != "skipped")
+    if not played["cheat"]:
+        return ""
+    return (
+        f"Played: {played['cheat']} cheats and {played['variant']} honest variants. "
+        "`boatyard quality show TASK` lists each."
+    )
 
 
 def _repairs(quality: "boatyard.Quality") -> Iterator[str]:

@@ -144,8 +144,10 @@ def _troubles(summary: "boatyard.Rollouts") -> Iterator[str]:
         yield f"{kind}: " + ", ".join(f"{number} {end}" for end, number in ends.items() if number)
         if count.masked:
             yield f"    {' '.join(count.example.split())[:300]}"
-    if summary.splits:
-        counts = ", ".join(f"{number} {split}" for split, number in summary.splits.items())
+    if missing := summary.splits.get("missing_ids"):
+        yield f"Episodes with no token ids from the server, which only RL needs: {missing}"
+    splits = (f"{n} {split}" for split, n in summary.splits.items() if split != "missing_ids")
+    if counts := ", ".join(splits):
         yield f"Episodes whose tokens are not one sequence: {counts}"
     if flagged := summary.flagged:
         yield f"Winning episodes that touched the tests or the grader: {len(flagged)}"

@@ -35,7 +35,8 @@ def summary_text(summary: Summary, limit: int | None) -> str:
         f"{count} verified task{'s' * (count != 1)} from {summary.source} in {summary.out} "
         f"({summary.seconds:.0f} s)",
         *([f"Tests: {tests}"] if tests else []),
-        f"Candidates: {summary.candidates} tried, {sum(summary.dropped.values())} dropped",
+        f"Candidates: {summary.candidates} tried, {sum(summary.dropped.values())} dropped"
+        + " (see docs/reasons.md)" * bool(summary.dropped),
         *(f"{number:>8}  {reason}" for reason, number in summary.dropped.items()),
         *_cost(summary),
         *(f"Note: {note}" for note in summary.notes),
@@ -48,8 +49,7 @@ def summary_text(summary: Summary, limit: int | None) -> str:
             "project's, outside its docs, examples and vendored code."
         )
     elif count < (limit or 1):
-        why = " docs/reasons.md explains why they were dropped." if summary.dropped else ""
-        lines.append(f"No candidates are left.{_main_cause(summary)}{why}")
+        lines.append(f"No candidates are left.{_main_cause(summary)}")
     return "\n".join(lines)
 
 

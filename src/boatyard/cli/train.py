@@ -156,6 +156,8 @@ def _lines(trained: "Trained", dry_run: bool) -> Iterator[str]:
         if trained.adapter:
             yield f"The LoRA adapter: {trained.adapter}"
         yield f"Also in {trained.out}: metrics.jsonl, reward.svg, and episodes/ to read"
+        if trained.adapter:
+            yield "To go on, add --resume and more --steps. To use the adapter: docs/training.md"
     yield from (f"Note: {note}" for note in trained.notes)
     yield from f"Stopped: {trained.stopped}".splitlines() if trained.stopped else ()
 

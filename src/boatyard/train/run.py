@@ -77,7 +77,8 @@ def _on_trl(job: Job) -> Trained:
     if missing := [name for name in ("torch", "trl", "peft") if not find_spec(name)]:
         raise BoatyardError(
             f"Training needs the extra `trl`, and {missing[0]} is not installed.",
-            "In Boatyard's folder, run scripts/setup-train, or: pip install '.[trl]'",
+            "In Boatyard's folder, run scripts/setup-train once, then use "
+            ".tools/train/bin/boatyard. In an environment of your own: pip install '.[trl]'",
         )
     # Left to themselves, torch's idle threads spin on the cores that the sandboxes need.
     os.environ.setdefault("KMP_BLOCKTIME", "1")

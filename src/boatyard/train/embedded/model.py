@@ -56,6 +56,8 @@ def save_adapter(model: Any, folder: Path) -> None:
     pending = folder.with_name(f".{folder.name}.pending")
     shutil.rmtree(pending, ignore_errors=True)
     model.save_pretrained(pending, selected_adapters=["default"], save_embedding_layers=False)
+    for weights in pending.glob("*.safetensors"):  # They are written for their owner alone.
+        shutil.copymode(pending / "adapter_config.json", weights)
     shutil.rmtree(folder, ignore_errors=True)
     pending.rename(folder)
 

@@ -142,7 +142,11 @@ def _summary(job: Job, folder: TrainingFolder, stopped: str | None) -> Trained:
     if not job.split.held_out:
         notes.append("No task is held out, so nothing measures the result.")
     if steps and all(is_settled(group) for row in steps for group in row.rewards.values()):
-        notes.append("Every task's attempts scored alike, so RL taught nothing. Try a warm-up.")
+        advice = "a longer warm-up, or other tasks" if job.training.has_warm_up else "a warm-up"
+        notes.append(f"Every task's attempts scored alike, so RL taught nothing. Try {advice}.")
+    cut = sum(row.failures.get(Failure.CUT_OFF, 0) for row in steps)
+    if 2 * cut > sum(row.episodes for row in steps):
+        notes.append(f"{cut} training episodes had a reply that was cut off by --max-tokens.")
     if masked := sum(row.masked for row in folder.rows):
         kinds = sum((Counter(row.failures) for row in folder.rows if row.masked), Counter[str]())
         notes.append(f"{masked} episodes were masked. Failures: {', '.join(sorted(kinds))}.")
