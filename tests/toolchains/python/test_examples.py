@@ -34,6 +34,9 @@ def helped(number):
 def say(number):
     print(number + 7)
 
+def aliased(number):
+    return number + 11
+
 def member(number):
     return number + 10
 
@@ -56,6 +59,14 @@ import io, os, pathlib, pytest
 import docs_src.tutorial
 from aids import Checks
 from calc import either, helped, later, lines, member, opened, plain, say, setting, size
+
+import calc as short
+short.VERBOSE = True
+
+def test_aliased():
+    if os.name == "nt":
+        return
+    assert short.aliased(1) == 12
 
 async def test_later():
     assert await later(10) == 11
@@ -200,3 +211,7 @@ def test_data_is_found_without_the_tests_own_path(examples):
 
 def test_a_fixture_that_is_not_named_may_set_the_tests_members(examples):
     assert examples["member"].script.endswith("base = 30\nprint(repr(member(base)))\n")
+
+
+def test_a_module_that_the_tests_configure_is_still_imported(examples):
+    assert examples["aliased"].script == "import calc as short\n\nprint(repr(short.aliased(1)))\n"

@@ -111,14 +111,15 @@ class Globals:
         self._seen.add((name, module))
         tree = parsed(module.__file__)
         defined = bindings(name, tree.body)
+        # `library.DEBUG = True` fills in a name that an import binds.
+        if not defined or name in names_read(getattr(defined[0], "targets", [])):
+            self._import(name, module, tree)
         for statement in defined:
             if statement not in self._seen:
                 self._seen.add(statement)
                 bare = undecorated(copy.deepcopy(statement))
                 self.gather([bare], module)
                 self.statements.append(bare)
-        if not defined:
-            self._import(name, module, tree)
 
     def _import(self, name: str, module: ModuleType, tree: ast.Module) -> None:
         for statement in _imports(tree.body):

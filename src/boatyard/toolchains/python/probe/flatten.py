@@ -69,7 +69,7 @@ class FlatTest:
                 node, origin = source_of(method)
                 body = [s for s in node.body if "super" not in ast.dump(s)]
                 self._add(body, origin)
-        self.body = self._adopt(function.body, module)
+        self.body = self._adopt([*map(_WithoutReturn().visit, function.body)], module)
         self.imports = [*self._globals.imports, *self._stand_ins.imports]
         self.patches = self._stand_ins.patches
         self.setup = [*self._globals.statements, *self._setup]
@@ -199,6 +199,15 @@ class _WithoutSelf(ast.NodeTransformer):
         if isinstance(member, (ast.Name, ast.Attribute)):
             member.ctx = node.ctx
         return member
+
+
+class _WithoutReturn(ast.NodeTransformer):
+    """A test may return early on some platform. One that failed here did not."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Return):
+            return ast.copy_location(ast.Pass(), node)
+        return node if isinstance(node, (*FUNCTIONS, ast.expr)) else self.generic_visit(node)
 
 
 class _WithoutRequest(ast.NodeTransformer):
