@@ -10,7 +10,7 @@ from boatyard.toolchains.python.mutations import find_mutations
 from projects import opened, write
 
 SOURCE = """
-import asyncio, os
+import asyncio, logging, os
 
 async def later(number):
     await asyncio.sleep(0)
@@ -36,6 +36,14 @@ def say(number):
 
 def aliased(number):
     return number + 11
+
+def logged(number):
+    total = number + 12
+    logging.getLogger("calc").info("got %d", total)
+    return total
+
+def process():
+    return os.getpid() + os.getuid() + int(os.environ["STEP"])
 
 def member(number):
     return number + 10
@@ -67,6 +75,20 @@ def test_aliased():
     if os.name == "nt":
         return
     assert short.aliased(1) == 12
+
+def test_logged(caplog):
+    caplog.set_level("INFO", logger="calc")
+    short.logged(1)
+    assert "got 13" in caplog.text
+
+from unittest.mock import patch
+
+@patch("os.getuid")
+@patch.dict(os.environ, STEP="0")
+@patch.object(os, "getpid", return_value=50)
+def test_process(pid, uid, tmp_path):
+    uid.return_value = 7
+    assert short.process() == 57
 
 async def test_later():
     assert await later(10) == 11
@@ -215,3 +237,16 @@ def test_a_fixture_that_is_not_named_may_set_the_tests_members(examples):
 
 def test_a_module_that_the_tests_configure_is_still_imported(examples):
     assert examples["aliased"].script == "import calc as short\n\nprint(repr(short.aliased(1)))\n"
+
+
+def test_captured_logs_are_printed(examples):
+    assert "logging.getLogger('calc').setLevel('INFO')" in examples["logged"].script
+    assert examples["logged"].expected.printed == "True\n"
+
+
+def test_patches_that_decorate_a_test_are_started(examples):
+    assert "uid = patch('os.getuid').start()" in examples["process"].script
+    assert (examples["process"].expected.printed, examples["process"].observed.printed) == (
+        "57\n",
+        "43\n",
+    )

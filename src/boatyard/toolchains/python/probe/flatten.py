@@ -58,6 +58,7 @@ class FlatTest:
             if not inliner.calls:
                 raise CannotCutError
         self._taken = {n.id for n in ast.walk(function) if isinstance(n, ast.Name)}
+        patches = self._stand_ins.start_patches(function)
         for name in (
             *filter(self._sets_members, item.fixturenames),
             *(a.arg for a in function.args.args),
@@ -69,6 +70,7 @@ class FlatTest:
                 node, origin = source_of(method)
                 body = [s for s in node.body if "super" not in ast.dump(s)]
                 self._add(body, origin)
+        self._add(patches, module)
         self.body = self._adopt([*map(_WithoutReturn().visit, function.body)], module)
         self.imports = [*self._globals.imports, *self._stand_ins.imports]
         self.patches = self._stand_ins.patches

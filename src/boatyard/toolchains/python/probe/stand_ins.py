@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 
-_IMPORTS = (
-    "import contextlib\nimport os\nimport pathlib\nimport tempfile\nfrom unittest import mock"
-)
+from .definitions import Function
+
+# Not `from unittest import mock`, as tests give that name to things of their own.
+_MODULES = ("contextlib", "io", "logging", "os", "pathlib", "tempfile", "unittest.mock")
+_CAPLOG = "log_text = io.StringIO()\nlogging.root.addHandler(logging.StreamHandler(log_text))"
+_PATCH = re.compile(r"([\w.]+\.)?patch(?P<form>\.object|\.dict)?")
 _VALUES = {
     "tmp_path": "pathlib.Path(tempfile.mkdtemp())",
     "anyio_backend_name": "'asyncio'",
@@ -19,7 +23,7 @@ _MONKEYPATCH = {
     ("chdir", 1): "os.chdir({0})",
     ("setitem", 3): "({0})[{1}] = {2}",
     ("delitem", 2): "({0}).pop({1}, None)",
-    ("setattr", 2): "mock.patch({0}, {1}).start()",
+    ("setattr", 2): "unittest.mock.patch({0}, {1}).start()",
     ("setattr", 3): "setattr({0}, {1}, {2})",
     ("delattr", 2): "delattr({0}, {1})",
 }
@@ -34,11 +38,31 @@ class StandIns(ast.NodeTransformer):
 
     @property
     def imports(self) -> list[ast.stmt]:
-        return ast.parse(_IMPORTS).body if self.patches or "tmp_path" in self._names else []
+        is_needed = self.patches or "tmp_path" in self._names
+        return [ast.Import([ast.alias(name)]) for name in _MODULES if is_needed]
 
     def define(self, name: str) -> list[ast.stmt]:
         self._names.add(name)
+        if name == "caplog":
+            self.patches = True
+            return ast.parse(_CAPLOG).body
         return ast.parse(f"{name} = {_VALUES[name]}").body if name in _VALUES else []
+
+    def start_patches(self, test: Function) -> list[ast.stmt]:
+        """Its `@patch` decorators as statements. The arguments that they fill are taken from it."""
+        started: list[ast.stmt] = []
+        for call in reversed(test.decorator_list):
+            if isinstance(call, ast.Call) and (found := _PATCH.fullmatch(ast.unparse(call.func))):
+                self.patches = True
+                given = len(call.args) + any(keyword.arg == "new" for keyword in call.keywords)
+                makes_mock = given == {None: 1, ".object": 2}.get(found["form"])
+                arguments = [argument for argument in test.args.args if argument.arg != "self"]
+                target = ""
+                if makes_mock and arguments:
+                    test.args.args.remove(arguments[0])
+                    target = f"{arguments[0].arg} = "
+                started += ast.parse(f"{target}{ast.unparse(call)}.start()").body
+        return started
 
     def enter(self, items: list[ast.withitem]) -> list[ast.stmt]:
         """A fixture's `with`, left open for the rest of the script."""
@@ -62,6 +86,15 @@ class StandIns(ast.NodeTransformer):
             if form := _MONKEYPATCH.get((method, len(call.args))):
                 plain = ast.parse(form.format(*map(ast.unparse, call.args))).body[0]
                 return self.generic_visit(ast.copy_location(plain, node))
+        if isinstance(call, ast.Call) and self._member_of("caplog", call.func) == "set_level":
+            level, *logger = map(ast.unparse, [*call.args, *(k.value for k in call.keywords)])
+            text = f"logging.getLogger({''.join(logger)}).setLevel({level})"
+            return ast.copy_location(ast.parse(text).body[0], node)
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if self._member_of("caplog", node) == "text":
+            return ast.parse("log_text.getvalue()", mode="eval").body
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -72,7 +105,7 @@ class StandIns(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id == "mocker" and node.id in self._names:
             self.patches = True
-            return ast.Name("mock", node.ctx)
+            return ast.Attribute(ast.Name("unittest", ast.Load()), "mock", node.ctx)
         return node
 
     def _member_of(self, fixture: str, function: ast.expr) -> str:
