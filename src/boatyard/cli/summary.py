@@ -14,18 +14,25 @@ from boatyard.task.reasons import Reason
 
 _SKIPPED_ROWS = 100
 _EXAMPLES = 3
-# The reasons for dropping a planted bug that say something of the project.
+# The reasons for dropping a planted bug, in the order in which it meets them, and what each says
+# of the project.
 _CAUSES = {
+    Reason.FUNCTION_FULL: "the project has few functions to put a bug in",
+    Reason.NO_COMBINATION: "",
+    Reason.RUNS_AT_IMPORT: "the code mostly runs while it is imported",
     Reason.NOT_COVERED: "the tests that pass here run little of the code in their own process",
     Reason.NOT_CAUGHT: "the tests that pass here notice few changes to the code",
-    Reason.RUNS_AT_IMPORT: "the code mostly runs while it is imported",
+    Reason.HANGS: "",
+    Reason.UNDEFINED_NAME: "",
     Reason.TOO_BROAD: "most bugs break too many tests to hide",
     Reason.TESTS_NOT_HIDEABLE: "the tests are not functions of their own, which could be hidden",
+    Reason.EASY_QUOTA: "",
     Reason.NO_EXAMPLE: "the tests that catch bugs do not cut down to a script that runs alone, as "
     "when they need a server, or the test runner itself",
     Reason.NO_HIDDEN_CASE: "the tests try most behaviour on one input, which could be hard-coded",
-    Reason.FUNCTION_FULL: "the project has few functions to put a bug in",
 }
+# So that a step which drops both of the two bugs that reach it is not taken for the cause.
+_BENEFIT_OF_DOUBT = 5
 
 
 def summary_text(summary: Summary, limit: int | None) -> str:
@@ -86,9 +93,14 @@ def listing_parts(listed: Sequence[Listed]) -> dict[str, list[Listed]]:
 
 
 def _main_cause(summary: Summary) -> str:
-    counts = {reason: summary.dropped.get(reason, 0) for reason in _CAUSES}
-    reason = max(counts, key=counts.__getitem__)
-    if summary.recipe != "swe_smith" or not counts[reason]:
+    """The step that drops the largest share of the bugs that reach it."""
+    shares, left = {}, summary.candidates
+    for reason, cause in _CAUSES.items():
+        dropped = summary.dropped.get(reason, 0)
+        shares[reason] = bool(cause) * dropped / (left + _BENEFIT_OF_DOUBT)
+        left -= dropped
+    reason = max(shares, key=shares.__getitem__)
+    if summary.recipe != "swe_smith" or not shares[reason]:
         return ""
     return f" The main cause is {reason}: {_CAUSES[reason]}."
 
