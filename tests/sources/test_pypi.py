@@ -100,11 +100,20 @@ def test_a_refused_password_is_not_shown(index, tmp_path, monkeypatch):
     assert "wrong-word" not in str(error.value)
 
 
-@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"])
-def test_an_authority_named_in_any_usual_way_is_trusted(index, tmp_path, monkeypatch, variable):
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [
+        *((name, "own.pem") for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")),
+        ("REQUESTS_CA_BUNDLE", "."),
+    ],
+)
+def test_an_authority_named_in_any_usual_way_is_trusted(
+    index, tmp_path, monkeypatch, variable, place
+):
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
     new += " -subj /CN=index -addext subjectAltName=IP:127.0.0.1 -keyout key -out own.pem"
     subprocess.run(new.split(), cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run(["openssl", "rehash", tmp_path], check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "own.pem", tmp_path / "key")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
@@ -115,7 +124,7 @@ def test_an_authority_named_in_any_usual_way_is_trusted(index, tmp_path, monkeyp
         try:
             with pytest.raises(BoatyardError, match="authority in SSL_CERT_FILE"):
                 fetch_repository("pypi:my-lib", tmp_path)
-            monkeypatch.setenv(variable, str(tmp_path / "own.pem"))
+            monkeypatch.setenv(variable, str(tmp_path / place))
             assert fetch_repository("pypi:my-lib", tmp_path).revision == "1.10"
         finally:
             server.shutdown()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shutil
 import tarfile
 import tempfile
@@ -40,7 +41,7 @@ def download(wanted: str, pin: str | None, into: Path) -> tuple[str, str, Path]:
     index = configured_index()
     urls = (index.url or pypi_simple.PYPI_SIMPLE_ENDPOINT, *index.extra_urls)
     files: list[pypi_simple.DistributionPackage] = []
-    with _session() as session:
+    with _session(index.certificate) as session:
         try:
             for url in urls:
                 client = pypi_simple.PyPISimple(url, session=session)
@@ -65,12 +66,14 @@ def download(wanted: str, pin: str | None, into: Path) -> tuple[str, str, Path]:
 
 
 @contextlib.contextmanager
-def _session() -> Iterator[requests.Session]:
-    """It trusts the authorities that a build does, and the public ones."""
+def _session(certificate: str | None) -> Iterator[requests.Session]:
+    """It trusts a named folder's authorities, or else a build's and the public ones."""
+    named = (*map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")), certificate)
+    folder = next((path for path in named if path and Path(path).is_dir()), None)
     with tempfile.NamedTemporaryFile("w") as bundle, requests.Session() as session:
         print(host_authorities(), certifi.contents(), sep="", file=bundle, flush=True)
         # REQUESTS_CA_BUNDLE would replace a session's own setting, but not a request's.
-        vars(session)["request"] = functools.partial(session.request, verify=bundle.name)
+        vars(session)["request"] = functools.partial(session.request, verify=folder or bundle.name)
         yield session
 
 
