@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
+from boatyard.graders.patch.runner import file_of
+
 _COLLECTING_MINUTES = 5
 
 
@@ -28,5 +30,5 @@ def clock_ids(tests: Iterable[str], read: Callable[[str], bytes], collected: dat
         test
         for test in tests
         for stamp in pattern.findall(test.partition("[")[2])
-        if not spells(test.partition("::")[0], stamp)
+        if not spells(file_of(test), stamp)
     }
