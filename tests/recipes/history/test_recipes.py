@@ -179,6 +179,21 @@ def test_titles(tmp_path, title, reason):
     assert preview(tmp_path, recipe="commit_runtime")[0].reason_code == reason
 
 
+def test_a_test_named_after_today_is_not_graded_but_one_that_spells_the_year_is(tmp_path):
+    year = date.today().year
+    repo = Shop(tmp_path / "shop")
+    repo.tests += (
+        "\n\nimport datetime, pytest\n\n"
+        f"@pytest.mark.parametrize('day', [str(datetime.date.today().year + 1), '{year}'])\n"
+        "def test_day(day):\n    pass\n"
+    ) + "\n" * 9
+    repo.commit({shop.TESTS: repo.tests}, "Test the days")
+    repo.commit(repo.fix("total"), "The total of a basket misses its first price")
+    [name] = generate(tmp_path / "shop", tmp_path / "out", recipe="commit_runtime").tasks
+    tests = json.loads((tmp_path / "out" / name / "tests/suite.json").read_text())["tests"]
+    assert [test for test in tests if "test_day" in test] == [f"{shop.TESTS}::test_day[{year}]"]
+
+
 def test_a_resume_tries_a_failed_build_again(tmp_path, monkeypatch):
     async def outage(*_):
         raise ProjectError("The index is down.")

@@ -66,8 +66,9 @@ class Maker:
         except (ProjectError, SourceError) as error:
             return Missed(Reason.NO_ENVIRONMENT, str(error), blames_environment=True)
         patches = await asyncio.to_thread(split.patches, self.repo, era.tree)
+        read = functools.partial(self.repo.data, split.tested)
         try:
-            caught = await compare(self.context, era, split, patches)
+            caught = await compare(self.context, era, split, patches, read)
         except ProjectError as error:
             return Missed(Reason.TESTS_FAIL_AFTER, str(error), blames_environment=True)
         return Proof(era, split, patches, caught) if isinstance(caught, Caught) else caught

@@ -4,7 +4,7 @@ Tests that may not repeat get a third run on each side here, so that one such co
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -47,16 +47,19 @@ class Missed:
     blames_environment: bool = False
 
 
-async def compare(context: Context, era: Era, split: Split, patches: Patches) -> Caught | Missed:
+async def compare(
+    context: Context, era: Era, split: Split, patches: Patches, read: Callable[[str], bytes]
+) -> Caught | Missed:
+    """`read` gives a test file, as it is with the hidden tests."""
     opened = open_testbed(era.environment, era.context, context.runtime, context.scratch)
     async with opened as testbed:
         for patch in (patches.start, patches.hidden, patches.fix):
             await testbed.apply(patch)
-        return await _compare(context, testbed, split, patches)
+        return await _compare(context, testbed, split, patches, read)
 
 
 async def _compare(
-    context: Context, testbed: Testbed, split: Split, patches: Patches
+    context: Context, testbed: Testbed, split: Split, patches: Patches, read: Callable[[str], bytes]
 ) -> Caught | Missed:
     files = None if context.settings.regression == "all" else split.files
 
@@ -73,7 +76,7 @@ async def _compare(
         files, started = (*files, *split.nearby), time.monotonic()
         after = await run(_LONGEST_RUN)
     took = time.monotonic() - started
-    fleeting = clock_ids(after.passed, lambda _: patches.hidden, datetime.now(UTC))
+    fleeting = clock_ids(after.passed, read, datetime.now(UTC))
     if after.timed_out:
         return Missed(Reason.HANGS, f"With the change, the tests took over {_LONGEST_RUN} s.")
     if not after.passed:
