@@ -159,7 +159,8 @@ class _Step:
             return seen("fault", outcome, _breakdown(outcome))
         if not outcome.played:
             parts = await self._try_all(kind, attempt.parts, is_wrong)
-            return parts if attempt.parts else seen("skipped", None, note="it could not be played")
+            why = f"it could not be played: {outcome.printed[-200:]}".removesuffix(": ")
+            return parts if attempt.parts else seen("skipped", None, note=why)
         if not is_wrong(outcome):
             within = ", ".join(part.name for part in attempt.parts if part.move)
             result: Result = "fault" if outcome.fault else "passed"
