@@ -11,6 +11,7 @@ from boatyard import Runtime, check_quality
 from boatyard.graders.patch import work
 from boatyard.quality.recall import Recall, Runs
 from boatyard.quality.trial import Outcome, run_trial
+from boatyard.task.patch import adding
 from boatyard.task.reasons import Reason
 from boatyard.toolchains.grader import GRADERS, grader_files, packed_grader
 from projects import MONEY, commit, write
@@ -61,6 +62,21 @@ def test_a_run_is_named_by_all_that_decides_it(task, tmp_path):
     assert first != name("less time", seconds=30)
 
 
+def test_a_run_that_may_stand_for_others_checks_comparisons_in_every_file(task, tmp_path):
+    def reward(**variables):
+        trial = run_trial(task, ORACLE, Runtime("sandbox"), tmp_path, verifier_env=variables)
+        return asyncio.run(trial)[0].rewards["reward"]
+
+    spec, suite = (json.loads((task / f"tests/{n}.json").read_text()) for n in ("spec", "suite"))
+    spec["pass_to_pass"].append(len(suite["tests"]))
+    suite["tests"].append("tests/test_any.py::test_any")
+    loose = b"from unittest.mock import ANY\n\ndef test_any():\n    assert ANY == 1\n"
+    hidden = (task / "tests/hidden.patch").read_bytes() + adding("tests/test_any.py", loose)
+    files = {"spec.json": json.dumps(spec), "suite.json": json.dumps(suite)}
+    write(task / "tests", files | {"hidden.patch": hidden.decode()})
+    assert (reward(), reward(GRADER_SEEN="none")) == (1, 0)
+
+
 def test_an_empty_folder_is_part_of_the_tree(tmp_path, monkeypatch):
     commit(tmp_path, {"src/a.py": ""})
     monkeypatch.setattr(work, "BASELINE", tmp_path / ".git")
@@ -72,7 +88,7 @@ def test_an_empty_folder_is_part_of_the_tree(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("environment/Dockerfile", "&& sh /opt/boatyard/plant.sh\n", "\\g<0>RUN pip install .\n"),
+        ("environment/Dockerfile", "RUN sh /opt/boatyard/plant.sh\n", "\\g<0>RUN pip install .\n"),
         ("environment/Dockerfile", "COPY project.tar.gz", "\\g<0> task.patch"),
         ("environment/plant.sh", "\\Z", "make install\n"),
         ("task.toml", '"separate"', '"shared"'),

@@ -11,7 +11,7 @@ from boatyard.recipes.swe_smith.instruction import write_instruction
 from boatyard.recipes.swe_smith.judging import aids_among, needs_erased_literal
 from boatyard.toolchains.python.mutations import Kind, apply, find_mutations
 from boatyard.toolchains.python.screening import Example, Outcome
-from projects import digests, discount_draft, opened
+from projects import MONEY, digests, discount_draft, opened, submit
 
 
 @pytest.fixture
@@ -64,6 +64,12 @@ def test_nothing_in_the_sandbox_marks_the_edited_file(known_task):
             return [len(found.stdout.splitlines()) for found in (times, index, notes)]
 
     assert asyncio.run(look()) == [1, 2, 1]
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_collected(task):
+    edit = f"sed 's/price + saving/price - saving/' {MONEY} >/tmp/new; cat /tmp/new >{MONEY}"
+    outcome = submit(task, f"sleep 1; cp -p {MONEY} /tmp/old; {edit}; touch -r /tmp/old {MONEY}")
+    assert outcome.rewards == {"reward": 1}
 
 
 def test_each_task_adds_little_to_the_folder(tasks):

@@ -27,7 +27,7 @@ _OWN = ("instruction.md", "environment/task.patch", "tests/hidden.patch", "tests
 # A step after the patch could build or install the bug where the tree does not show it.
 _PATCHED_LAST = re.compile(
     r"\nCOPY (?:begin\.sh )?task\.patch /opt/boatyard/\nRUN (?:--mount=\S+ )*"
-    r"(?:sh /opt/boatyard/link\.sh [^;&|`$\n]* && )?sh /opt/boatyard/(begin|plant)\.sh\n\Z"
+    r"sh /opt/boatyard/(begin|plant)\.sh\n\Z"
 )
 _PATCHERS = {"begin": "image/begin.sh", "plant": "python/image/plant.sh"}
 _OTHER_IMAGES = ("environment/docker-compose.yaml", "tests/docker-compose.yaml", "tests/Dockerfile")

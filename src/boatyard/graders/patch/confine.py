@@ -78,9 +78,15 @@ def kill_descendants() -> None:
                 pass
         except ChildProcessError:
             return
-        for child, group in _children():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(child if group == os.getpgrp() else -group, signal.SIGKILL)
+        children = _children()
+        for child, group in children:
+            # Its group may have changed since it was read, so it is killed by its own id too.
+            for target in (child,) if group == os.getpgrp() else (-group, child):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(target, signal.SIGKILL)
+        if children:
+            with contextlib.suppress(ChildProcessError):
+                os.wait()
 
 
 def kill_confined() -> None:

@@ -6,7 +6,6 @@ so that a trainer sees a fault and not a failed attempt.
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import subprocess
@@ -67,14 +66,16 @@ def main() -> int:
 def _judge(
     suite: dict[str, Any], spec: dict[str, Any], groups: dict[str, list[str]], seconds: float
 ) -> Verdict | None:
-    runner = open_runner({**suite, "fail_to_pass": groups["fail_to_pass"]})
+    # A run that a checker asks about may stand for other tasks', whichever files they guard.
+    seen = os.environ.pop("GRADER_SEEN", None)
+    runner = open_runner({**suite, "fail_to_pass": groups["fail_to_pass"], "guard_all": bool(seen)})
     try:
         verdict = Verdict(ignored_paths=work.apply(WORK, runner, spec["frozen"]))
     except work.BadPatchError as error:
         return Verdict(problems=[f"the work cannot be applied: {error}"])
     work.restore_tests(TESTS / "hidden.patch", runner.workspace)
     runner.splice(spec.get("inline", {}))
-    if _has_run(runner.workspace, groups["fail_to_pass"], groups["pass_to_pass"], seconds):
+    if seen and _name_run(runner.workspace, groups, seconds) in seen.split():
         return None
     must_fail = runner.plant(groups["fail_to_pass"])
     confine.share(runner.workspace)
@@ -92,23 +93,23 @@ def _judge(
     return verdict
 
 
-def _has_run(workspace: Path, fixed: list[str], kept: list[str], seconds: float) -> bool:
+def _name_run(workspace: Path, groups: dict[str, list[str]], seconds: float) -> str:
     """A checker may list the runs that it has seen. For one of those, no reward is written."""
-    seen = os.environ.pop("GRADER_SEEN", None)
-    if seen is None:
-        return False
+    import hashlib  # Only checks pay for it.
+
     try:
         contents = work.contents_of(workspace)
     except subprocess.CalledProcessError:
-        return False
-    # Files with fail-to-pass tests are guarded, and get canaries that are named after those
-    # tests. The nop control vouches for the canaries, but only in a file where a test passes.
-    guarded, vouched = sorted(set(map(file_of, fixed))), set(map(file_of, kept))
+        return ""
+    fixed, kept = groups["fail_to_pass"], groups["pass_to_pass"]
+    # Files with fail-to-pass tests get canaries that are named after those tests. The nop control
+    # vouches for the canaries, but only in a file where a test passes.
+    vouched = set(map(file_of, kept))
     namesakes = [test for test in fixed if file_of(test) not in vouched]
-    facts = [contents, sorted([*fixed, *kept]), guarded, namesakes, seconds]
+    facts = [contents, sorted([*fixed, *kept]), namesakes, seconds]
     run = f"{contents[:12]}-{hashlib.sha256(json.dumps(facts).encode()).hexdigest()}"
     (LOGS / "run.txt").write_text(run)
-    return run in seen.split()
+    return run
 
 
 def all_failed(canaries: Sequence[str], outcomes: Mapping[str, str]) -> bool:
@@ -156,4 +157,6 @@ def report(verdict: Verdict, groups: dict[str, list[str]], credited: list[str] |
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    sys.stdout.flush()
+    os._exit(status)  # Python's own way out is slow.

@@ -42,7 +42,8 @@ class Adapter(Runner):
         # that they show every problem that a graded run of the same code could have.
         is_graded = "fail_to_pass" in self.suite
         hidden = set(map(file_of, self.suite.get("fail_to_pass", ())))
-        unguarded = sorted(set(files or ()) - hidden) if is_graded else []
+        is_choosy = is_graded and not self.suite.get("guard_all")
+        unguarded = sorted(set(files or ()) - hidden) if is_choosy else []
         deadline = time.monotonic() + seconds
         results = self._launch({"files": files, "tests": tests, "unguarded": unguarded}, seconds)
         if not is_graded and self.suite.get("explain", True):

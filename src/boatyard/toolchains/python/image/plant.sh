@@ -2,7 +2,7 @@
 # Applies this task's changes, and starts the project's history from the result.
 set -eu
 notes=/opt/boatyard
-export GIT_DIR=$notes/baseline.git
+export GIT_DIR=$notes/baseline.git LC_ALL=C
 git apply --whitespace=nowarn $notes/task.patch
 
 # Every Python file is written anew, so that no time or inode number marks the changed ones.
@@ -15,13 +15,13 @@ git update-index --add --remove -z --stdin <$notes/python-files
 export GIT_AUTHOR_DATE='1577836800 +0000' GIT_COMMITTER_DATE='1577836800 +0000'
 commit=$(git -c user.name=root -c user.email=root@localhost commit-tree -m 'Initial commit' "$(git write-tree)")
 git update-ref HEAD "$commit"
-# Reading the tree back drops the file times from the index.
-git read-tree HEAD
 built=$(git ls-files --others --directory | sed 's|^|/|')
 printf '%s\n' "$built" __pycache__/ '.*_cache/' .hypothesis/ /.venv/ /venv/ /.tox/ >$GIT_DIR/info/exclude
 
 mkdir -p .git/objects/info .git/refs
-cp -r $GIT_DIR/HEAD $GIT_DIR/index $GIT_DIR/info .git/
+cp -r $GIT_DIR/HEAD $GIT_DIR/info .git/
+# The baseline's index keeps the files' times, so that collecting the work need not read them all.
+GIT_INDEX_FILE=.git/index git read-tree HEAD
 cp -r $GIT_DIR/refs/heads .git/refs/
 echo $GIT_DIR/objects >.git/objects/info/alternates
 printf '[core]\n\trepositoryformatversion = 0\n[user]\n\tname = root\n\temail = root@localhost\n' >.git/config

@@ -13,5 +13,5 @@ git config core.fsync none
 mkdir -p $GIT_DIR/info
 # Patches hold bytes, whatever the project's own .gitattributes says.
 echo '* -text -filter -ident -working-tree-encoding' >$GIT_DIR/info/attributes
-grep -azv '\.py$' /opt/boatyard/files | git update-index --add --remove -z --stdin
 find . -exec touch -h -d @1577836800 {} +
+grep -azv '\.py$' /opt/boatyard/files | git update-index --add --remove -z --stdin
