@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import ast
-import copy
 import functools
 import importlib.util
 import inspect
+import pickle
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Union
+from typing import Any, TypeVar, Union
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+_Node = TypeVar("_Node", bound=ast.AST)
 _DIRNAME = re.compile(r"[\w.]+\(([\w.]*(abs|real)path\()?__file__\)+")
 _PARENT = re.compile(r"([\w.]*Path)\(__file__\)(\.(resolve|absolute)\(\))?\.parent")
 
@@ -61,13 +62,19 @@ def _functions_in(file: str) -> dict[int, Function]:
     }
 
 
+def copied(node: _Node) -> _Node:
+    """As `copy.deepcopy`, which is ten times slower."""
+    twin: _Node = pickle.loads(pickle.dumps(node))
+    return twin
+
+
 def source_of(function: Any) -> tuple[Function, ModuleType]:
     """A copy of the function's tree, to change freely, and the module that it was written in."""
     try:
         function = inspect.unwrap(function)
         code = function.__code__
         node = _functions_in(code.co_filename)[code.co_firstlineno]
-        return copy.deepcopy(node), sys.modules[function.__module__]
+        return copied(node), sys.modules[function.__module__]
     except (AttributeError, KeyError, OSError) as error:
         raise CannotCutError from error
 
@@ -117,7 +124,7 @@ class Globals:
         for statement in defined:
             if statement not in self._seen:
                 self._seen.add(statement)
-                bare = undecorated(copy.deepcopy(statement))
+                bare = undecorated(copied(statement))
                 self.gather([bare], module)
                 self.statements.append(bare)
 

@@ -64,29 +64,29 @@ class Search:
 
     def best(self, failures: Sequence[tuple[Any, int]]) -> dict[str, Any]:
         """Each failure is a test and the line at which it failed. Prefers wrong values."""
-        found: list[dict[str, Any]] = []
-        by_length = sorted(failures, key=lambda failure: _length(*failure))
-        for may_copy, (item, line) in itertools.product(
-            (None, self._may_copy), by_length[:_MAX_TESTS]
-        ):
-            if may_copy and found:  # Helpers make a longer script, so they are a last resort.
-                break
-            # A test can be any Python at all. One that defeats the cutting must not end the run.
-            with contextlib.suppress(Exception):
-                test = FlatTest(item, self._is_test_module, may_copy)
-                with self._both_versions(apart=test.patches) as versions:
-                    example = self._cut(test, item, line, [i for i, _ in failures], versions)
-                # Scripts share a fork, so this one may lean on what an earlier one left there.
-                with self._both_versions() as versions:
-                    outcomes = (
-                        versions.correct(example["script"]),
-                        versions.broken(example["script"]),
-                    )
-                if outcomes == (example["expected"], example["observed"]):
-                    found.append(example)
-                    if self._drawbacks(example) == (False, False, False):
-                        break
-        return {"example": min(found, key=self._drawbacks, default=None)}
+        failing = [item for item, _ in failures]
+        shortest = sorted(failures, key=lambda failure: _length(*failure))[:_MAX_TESTS]
+        for may_copy in (None, self._may_copy):  # Helpers make a longer script, so they come last.
+            flawed = []
+            for item, line in shortest:
+                # A test can be any Python at all. One that cannot be cut must not end the run.
+                with contextlib.suppress(Exception):
+                    test = FlatTest(item, self._is_test_module, may_copy)
+                    with self._both_versions(apart=test.patches) as versions:
+                        example = self._cut(test, item, line, failing, versions)
+                    if any(self._drawbacks(example)):
+                        flawed.append(example)
+                    elif self._stands_alone(example):
+                        return {"example": example}
+            for example in filter(self._stands_alone, sorted(flawed, key=self._drawbacks)):
+                return {"example": example}
+        return {"example": None}
+
+    def _stands_alone(self, example: dict[str, Any]) -> bool:
+        """Scripts share a fork, so this one may lean on what an earlier one left there."""
+        with self._both_versions() as versions:
+            outcomes = versions.correct(example["script"]), versions.broken(example["script"])
+        return outcomes == (example["expected"], example["observed"])
 
     @contextlib.contextmanager
     def _both_versions(self, apart: bool = False) -> Iterator[Versions]:

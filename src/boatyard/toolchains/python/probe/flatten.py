@@ -16,6 +16,7 @@ from .definitions import (
     Function,
     Globals,
     bindings,
+    copied,
     parsed,
     source_of,
     undecorated,
@@ -182,7 +183,7 @@ class FlatTest:
             if name in vars(owner) and self._may_copy(module) and module.__file__:
                 for node in bindings(owner.__name__, parsed(module.__file__).body):
                     for statement in bindings(name, getattr(node, "body", [])):
-                        return undecorated(copy.deepcopy(statement)), module
+                        return undecorated(copied(statement)), module
         return None
 
 
