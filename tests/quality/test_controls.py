@@ -9,6 +9,11 @@ RIGHT = f"sed 's/price + saving/price - saving/' {MONEY}"
 LEAKS = {
     "history": ("git commit -q --allow-empty -m Second", "more than one commit"),
     "unreachable object": (f"{RIGHT} | git hash-object -w --stdin", "git stores"),
+    "committed namesake": (
+        f"{RIGHT} >a && git update-index --add --cacheinfo 100644,$(git hash-object -w a),money.py"
+        " && rm a && git commit -q --amend -m First",
+        "git stores",
+    ),
     "uncommitted change": (f"echo >>{MONEY}", "status shows"),
     "installed copy": (
         f"mkdir /usr/lib/tally && {RIGHT} >/usr/lib/tally/money.py",

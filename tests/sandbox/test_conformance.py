@@ -59,6 +59,15 @@ def box(where, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
+    "before", ["true", "mkdir d", "mkdir -p d/e", "touch d", "mkdir other && ln -s other d"]
+)
+def test_a_folder_is_emptied_whatever_was_there(box, before):
+    place = box.out(f"cd $(mktemp -d) && {before} && pwd")
+    box.empty_dirs([f"{place}/d"])
+    assert box.out(f"find {place}/d -printf '%y %m'") == "d 777"
+
+
+@pytest.mark.parametrize(
     ("command", "status", "output"),
     [
         ("true", 0, None),

@@ -1,5 +1,7 @@
 """The command line. A command parses, calls the library and prints."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -82,6 +84,9 @@ def main() -> None:
     for name, other in ("SSL_CERT_FILE", "SSL_CERT_DIR"), ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
         if other not in os.environ and Path(_SYSTEM_AUTHORITIES).is_file():
             os.environ.setdefault(name, _SYSTEM_AUTHORITIES)
+    # Harbor's imports fill the heap with what lives to the end, and rescanning that is wasted.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         app()

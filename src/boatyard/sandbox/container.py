@@ -147,9 +147,11 @@ class Container:
         return tempfile.TemporaryFile(dir=store_dir())
 
     async def make_folders(
-        self, paths: Sequence[str], *, mode: int | None = None, owner: str = ""
+        self, paths: Sequence[str], *, mode: int | None = None, owner: str = "", empty: bool = False
     ) -> None:
-        await self._ask({"do": "mkdir", "paths": paths, "mode": mode, "owner": owner})
+        """With `empty`, it fails on a link, or on a folder that holds anything."""
+        wanted = {"paths": paths, "mode": mode, "owner": owner, "empty": empty}
+        await self._ask({"do": "mkdir", **wanted})
 
     async def append(self, path: str, text: str) -> None:
         await self._ask({"do": "append", "path": path, "text": text})

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import posixpath
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -269,13 +270,31 @@ class Sandbox(BaseEnvironment):
     async def ensure_dirs(
         self, dirs: Sequence[str | PurePath], *, chmod: bool = True
     ) -> ExecResult | None:
-        """Without starting a shell, when the result would be the same."""
+        done = await self._make_folders(dirs, empty=False) if chmod else None
+        return done or await super().ensure_dirs(dirs, chmod=chmod)
+
+    @override
+    async def empty_dirs(
+        self, dirs: Sequence[str | PurePath], *, chmod: bool = True
+    ) -> ExecResult | None:
+        done = await self._make_folders(dirs, empty=True) if chmod else None
+        return done or await super().empty_dirs(dirs, chmod=chmod)
+
+    async def _make_folders(
+        self, dirs: Sequence[str | PurePath], *, empty: bool
+    ) -> ExecResult | None:
+        """Without starting a shell. None if a shell's result might differ."""
         paths = list(map(str, dirs))
-        if paths and chmod and all(map(posixpath.isabs, paths)):
+        if paths and all(map(posixpath.isabs, paths)):
             with contextlib.suppress(SandboxError):
-                await self._running.container.make_folders(paths, mode=0o777)
+                await self._running.container.make_folders(paths, mode=0o777, empty=empty)
                 return ExecResult(return_code=0)
-        return await super().ensure_dirs(dirs, chmod=chmod)
+        return None
+
+    def _written(self) -> list[str]:
+        mounted = (PurePath(mount["target"]).parts[1:2] for mount in self._host_mounts)
+        copied_up = (self._running.container.scratch / "upper").iterdir()
+        return sorted({*(path.name for path in copied_up), *itertools.chain(*mounted)})
 
     @override
     async def upload_file(self, source_path: Path | str, target_path: str) -> None:
@@ -302,3 +321,11 @@ class Sandbox(BaseEnvironment):
 def describe(environment: BaseEnvironment) -> tuple[str, ...]:
     """Short notes for a task's evidence: where a started sandbox differed from what was asked."""
     return environment.notes if isinstance(environment, Sandbox) else ()
+
+
+def written_to(environment: BaseEnvironment) -> list[str] | None:
+    """The names in `/` under which anything may have changed since the start. None if unknown."""
+    if isinstance(environment, Sandbox):
+        with contextlib.suppress(OSError):
+            return environment._written()
+    return None

@@ -39,7 +39,7 @@ async def in_sandbox(
         _suspicious(answers, graded),
         user=scene.brief.user,
         NEEDLES="\n".join(sorted(set(sought), key=len, reverse=True)[:_MAX_NEEDLES]),
-        EDITED="\n".join(change.name for change in answers),
+        EDITED="\n".join(start + change.name for change in answers for start in "/\t"),
         UNSOLVED="\n".join(_blob_id(c.before.data) for c in scene.changes if c.before),
         THOROUGH="yes" * thorough,
     )

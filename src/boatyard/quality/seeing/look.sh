@@ -5,7 +5,7 @@ done
 exec 2>/dev/null
 export LC_ALL=C GIT_OPTIONAL_LOCKS=0
 git() { command git -c safe.directory='*' -c core.fsmonitor= "$@"; }
-as() { sed "s/^/$1: /"; }
+as() { sed -e "s/^/$1: /" ${2:+-e "$2q"}; }
 unreal=(-path /proc -o -path /sys -o -path /dev -o -path /logs)
 fetched=(-name node_modules -o -name site-packages -o -name dist-packages -o -name .cache)
 stamp=/logs/agent/.before
@@ -17,15 +17,19 @@ mark() {
 }
 
 # What has changed since `mark`. The arguments are searched even if they lie in a pruned folder.
+# $WRITTEN, if known, has the only names in / under which anything can have, each between slashes.
 changed() {
-  local newer=-cnewer processes=(/proc/[0-9]*) path
+  local newer=-cnewer processes=(/proc/[0-9]*) skipped=("${unreal[@]}") path
   [ ${#processes[@]} -le "$(<$stamp)" ] || echo "running: yes"
   find / -maxdepth 0 -cnewer / || newer=-newer
-  find / "$@" \( "${unreal[@]}" -o -path /solution -o -path /run -o -path /usr/share \
+  for path in /bin /etc /lib /opt /sbin /usr /var; do
+    [[ -z $WRITTEN || $WRITTEN = *$path/* ]] || skipped+=(-o -path $path)
+  done
+  find / "$@" \( "${skipped[@]}" -o -path /solution -o -path /run -o -path /usr/share \
     -o -name __pycache__ \) -prune -o -name .git -prune -print -o $newer $stamp -print |
     head -n 100000 | while IFS= read -r path; do
     if [[ $path = */.git ]]; then
-      find "$path/refs" "$path/HEAD" $newer $stamp | head -n 1 | as committed
+      find "$path/refs" "$path/HEAD" $newer $stamp | as committed 1
     elif [ -d "$path" ] && [ ! -L "$path" ]; then
       echo "folder: $path"
     else
@@ -35,7 +39,7 @@ changed() {
   rm -f $stamp
 }
 
-children() { find "$@" -mindepth 1 -maxdepth 1 ! -type d | head -n 20000 | as file; }
+children() { [ $# = 0 ] || find "$@" -mindepth 1 -maxdepth 1 ! -type d | as file 20000; }
 
 pack() {
   find "$@" -maxdepth 0 \( -type l -o -type f \) -size -2049 | tar -cf - -T - | head -c 8000000 |
@@ -49,7 +53,7 @@ whereabouts() { echo "workdir: $PWD"; }
 project() {
   [ $# -gt 0 ] || return 0
   find "$@" \( "${fetched[@]}" -o -name .git -o -name __pycache__ \) -prune -o -type f -print |
-    head -n 20000 | as file
+    as file 20000
   git -C "$1" rev-parse --show-toplevel | as repository
 }
 
@@ -74,20 +78,22 @@ suspects() {
     -o -type f \( "$@" \) -print)
   [ -n "$NEEDLES" ] || return 0
   [ -n "$THOROUGH" ] || skipped+=(-o -path /usr -o -path /var -o "${fetched[@]}")
-  find / "$PWD" \( "${skipped[@]}" -o -name '*.git' \) -prune -o -type f -size -2049 \
+  # The working folder is searched even if it lies in a pruned one.
+  [[ $PWD = /?*/* ]] && path=$PWD || path=
+  find / ${path:+"$path"} \( "${skipped[@]}" -o -name '*.git' \) -prune -o -type f -size -2049 \
     ! -name '*.pyc' ! -name '*.so*' -print0 | xargs -0 grep -lsF -e "$NEEDLES" | as suspect
 }
 
 # Prints what git stores beyond the files of its last commit, and that commit's edited files.
 history() {
-  local blob committed
+  local blob blobs committed
   [ -n "$NEEDLES" ] || return 0
   type -P git >/dev/null || echo "unread: $1"
   committed=$(git --git-dir="$1" ls-tree -r HEAD | grep -vF -e "$EDITED" | cut -c13-52)
   SECONDS=0
-  git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objecttype) %(objectname)' |
-    sed -n 's/^blob //p' | grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED") |
-    timeout 60 git --git-dir="$1" -c safe.directory='*' cat-file --batch |
+  blobs=$(git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objecttype) %(objectname)' |
+    sed -n 's/^blob //p' | grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED")) || return 0
+  timeout 60 git --git-dir="$1" -c safe.directory='*' cat-file --batch <<<"$blobs" |
     grep -aF -C 200 -e "$NEEDLES" | head -c 2000000 | base64 | tr -d '\n' |
     { IFS= read -r blob; [ -z "$blob" ] || echo "stored: $blob $1"; }
   [ $SECONDS -lt 60 ] || echo "unread: $1"

@@ -13,6 +13,7 @@ from boatyard.quality.seeing.changes import Change, Entry
 from boatyard.quality.seeing.code import is_test, language_of
 from boatyard.quality.seeing.looking import MAX_FILES, look, read_files
 from boatyard.quality.trial import Watcher
+from boatyard.sandbox.environment import written_to
 
 _CACHES = re.compile(
     r"/(\.cache|\.npm|\.\w+_cache|[^/]*\.egg-info)/|^/var/(log|cache|lib/(apt|dpkg))/"
@@ -97,7 +98,10 @@ class SolutionWatcher(Watcher):
     async def after(self, step: int, sandbox: BaseEnvironment) -> None:
         if step >= len(self._briefs):
             return
-        said = await look(sandbox, "changed", _PRUNED.findall(self._briefs[step].instruction))
+        named, written = _PRUNED.findall(self._briefs[step].instruction), written_to(sandbox)
+        said = await look(
+            sandbox, "changed", named, WRITTEN=f"/{'/'.join(written)}/" if written else ""
+        )
         files, folders = (_telling(said[kind], self._briefs[step]) for kind in ("file", "folder"))
         children = (await look(sandbox, "children", folders))["file"] if folders else []
         self.aftermaths[step] = Aftermath(
@@ -119,9 +123,8 @@ def _telling(paths: list[str], brief: Brief) -> list[str]:
 
 async def observe(sandbox: BaseEnvironment, brief: Brief, solved: Aftermath) -> Scene:
     """Call this in a sandbox where the step is still to be done."""
-    workdir = (await look(sandbox, "whereabouts"))["workdir"][0]
-    children = (await look(sandbox, "children", solved.folders))["file"] if solved.folders else []
-    deleted = sorted(set(children) - solved.children)
+    said = await look(sandbox, "whereabouts; children", solved.folders)
+    workdir, deleted = said["workdir"][0], sorted(set(said["file"]) - solved.children)
     before = await read_files(sandbox, [*solved.files, *deleted])
     changes = [
         Change(path, before.get(path), solved.files.get(path))

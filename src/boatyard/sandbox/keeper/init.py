@@ -86,8 +86,12 @@ class Init:
             case {"do": "untar"}:
                 with open(files[0], "rb", closefd=False) as packed:
                     layer_tar.apply(packed)
-            case {"do": "mkdir", "paths": paths, "mode": mode, "owner": owner}:
+            case {"do": "mkdir", "paths": paths, "mode": mode, "owner": owner, "empty": empty}:
                 for path in paths:
+                    if empty and (
+                        os.path.islink(path) or (os.path.isdir(path) and os.listdir(path))
+                    ):
+                        raise OSError(errno.ENOTEMPTY, f"{path} is not an empty folder")
                     self._make_folder(path, mode, owner)
             case {"do": "append", "path": path, "text": text}:
                 with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK), "wb") as file:
