@@ -1,6 +1,6 @@
 """Makes thousands of tasks in one process, and measures each fifth of them.
 
-    python benchmarks/long_run.py --out DIR --ends NAME ... [--middle NAME ...]
+    python benchmarks/long_run.py --out DIR --ends NAME ... --middle NAME=LIMIT ...
 
 Names are from breadth.toml. Projects differ tenfold in cost, so the `--ends` make both the first
 fifth and, with another seed, the last. The cost is the whole machine's busy time, so run it on an
@@ -48,8 +48,14 @@ def sources(options: argparse.Namespace) -> list[dict]:
 
     each = -(-options.tasks // (PARTS * len(options.ends)))
     first, last = ([entry(name, each, seed) for name in options.ends] for seed in (0, 1))
-    middle = options.middle or [name for name in LISTS["projects"] if name not in options.ends]
-    return [*first, *(entry(name, options.limit, 0) for name in middle), *last]
+    return [*first, *(entry(name, limit, 0) for name, limit in options.middle), *last]
+
+
+def share(text: str) -> tuple[str, int]:
+    name, _, limit = text.partition("=")
+    if name not in LISTS["projects"]:
+        raise ValueError(name)
+    return name, int(limit)
 
 
 def megabytes(process: Path, kind: str) -> float:
@@ -107,9 +113,8 @@ def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--ends", nargs="+", required=True, choices=LISTS["projects"], metavar="N")
-    parser.add_argument("--middle", nargs="+", choices=LISTS["projects"], metavar="N")
+    parser.add_argument("--middle", nargs="+", required=True, type=share, metavar="N=LIMIT")
     parser.add_argument("--tasks", type=int, default=5000, help="The fewest that count.")
-    parser.add_argument("--limit", type=int, default=125, help="For each project in the middle.")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     tasks, config = options.out / "tasks", options.out / "config.yaml"
