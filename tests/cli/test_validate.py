@@ -6,8 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from boatyard.cli import app
-from boatyard.cli.findings import findings_text, printable
+from boatyard.cli.findings import findings_text
 from boatyard.task.finding import Finding
+from boatyard.task.text import printable
 
 FILES = {
     "task.toml": "unheard_of = 1\n",

@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from boatyard.task.text import counted, printable
+
 if TYPE_CHECKING:
     from boatyard.task.finding import Finding
 
 _SHOWN = 5
-
-
-def printable(text: str) -> str:
-    """One line, with whatever a terminal would act on spelled out as an escape."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def findings_text(tasks: Mapping[str, Sequence["Finding"]]) -> str:
@@ -22,10 +19,6 @@ def findings_text(tasks: Mapping[str, Sequence["Finding"]]) -> str:
             groups.setdefault((finding.severity, finding.code), []).append((path, finding))
     order = sorted(groups, key=lambda key: (key[0], -len(groups[key]), key[1]))
     return "\n\n".join(_group(*key, groups[key]) for key in order)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _group(severity: str, code: str, found: Sequence[tuple[str, "Finding"]]) -> str:

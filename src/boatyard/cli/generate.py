@@ -1,6 +1,5 @@
 """`boatyard generate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +14,7 @@ from boatyard.cli.flag_groups import with_flags
 from boatyard.cli.generate_many import generate_many
 from boatyard.cli.settings import settings_from
 from boatyard.cli.source import SOURCE, chosen
+from boatyard.cli.stopping import resumable
 
 
 @with_config(generate_many)
@@ -82,27 +82,23 @@ def generate(
         raise typer.Exit(0 if any(not each.reason_code for each in listed) else 1)
     if out is None:
         raise typer.BadParameter("Name the folder to add tasks to.", param_hint="--out")
-    try:
-        with progress_display(limit) as show:
-            summary = boatyard.generate(
-                source,
-                out,
-                recipe=recipe,
-                limit=limit,
-                seed=seed,
-                profile=profile,
-                workers=workers,
-                resume=resume,
-                settings=settings,
-                runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
-                progress=show,
-                authoring=authoring,
-                max_parallel_workers=max_parallel_workers,
-                run_dir=run_dir,
-                ray=ray,
-            )
-    except KeyboardInterrupt:
-        print(f"Stopped. The tasks in {out} are whole; add --resume to go on.", file=sys.stderr)
-        raise typer.Exit(130) from None
+    with resumable("tasks", out), progress_display(limit) as show:
+        summary = boatyard.generate(
+            source,
+            out,
+            recipe=recipe,
+            limit=limit,
+            seed=seed,
+            profile=profile,
+            workers=workers,
+            resume=resume,
+            settings=settings,
+            runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
+            progress=show,
+            authoring=authoring,
+            max_parallel_workers=max_parallel_workers,
+            run_dir=run_dir,
+            ray=ray,
+        )
     print(json_of(summary) if as_json else summary_text(summary, limit))
     raise typer.Exit(0 if summary.retained_tasks else 1)

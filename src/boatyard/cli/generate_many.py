@@ -1,6 +1,5 @@
 """`boatyard generate --config`, for a file that lists several sources or recipes."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,9 @@ from boatyard.cli.authoring import authoring_from
 from boatyard.cli.flag_groups import built
 from boatyard.cli.settings import settings_from
 from boatyard.cli.source import chosen
+from boatyard.cli.stopping import resumable
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import printable
 
 type Flags = Mapping[str, Any]
 
@@ -28,21 +29,17 @@ def generate_many(entries: Sequence[Flags]) -> None:
     if (out := run["out"]) is None:
         raise typer.BadParameter("Name the folder to add tasks to.", param_hint="--out")
     where = (run[name] for name in ("env", "env_options", "base_aliases", "build_secrets"))
-    try:
-        with sources_display(len(sources)) as show:
-            summaries = boatyard.generate_many(
-                sources,
-                out,
-                resume=run["resume"],
-                workers=run["workers"],
-                runtime=options.runtime_from(*where),
-                progress=show,
-                run_dir=run["run_dir"],
-                ray=run["ray"],
-            )
-    except KeyboardInterrupt:
-        print(f"Stopped. The tasks in {out} are whole; add --resume to go on.", file=sys.stderr)
-        raise typer.Exit(130) from None
+    with resumable("tasks", out), sources_display(len(sources)) as show:
+        summaries = boatyard.generate_many(
+            sources,
+            out,
+            resume=run["resume"],
+            workers=run["workers"],
+            runtime=options.runtime_from(*where),
+            progress=show,
+            run_dir=run["run_dir"],
+            ray=run["ray"],
+        )
     print(json_of(summaries) if run["as_json"] else summaries_text(summaries))
     raise typer.Exit(0 if summaries.retained_tasks else 1)
 
@@ -64,7 +61,6 @@ def _source(number: int, flags: Flags) -> "boatyard.Source":
 
 
 def _list(sources: Sequence["boatyard.Source"], as_json: bool) -> None:
-    from boatyard.cli.findings import printable
     from boatyard.cli.summary import json_of
     from boatyard.engine.many import plan_many
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from rich import progress as bars
 from rich.console import Console
 
-from boatyard.cli.findings import printable
 from boatyard.engine.summary import ENDINGS, Progress
+from boatyard.task.text import printable
 
 _LOG_SECONDS = 10
 

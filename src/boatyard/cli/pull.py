@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boatyard.cli import options, transfer
-from boatyard.cli.findings import printable
+from boatyard.task.text import printable
 
 if TYPE_CHECKING:
     from boatyard.hub.incoming.pull import Pulled

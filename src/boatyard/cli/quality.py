@@ -1,7 +1,6 @@
 """`boatyard quality run`."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,8 @@ import boatyard
 from boatyard.author.settings import Authoring
 from boatyard.cli import options
 from boatyard.cli.authoring import with_authoring
+from boatyard.cli.stopping import stoppable
+from boatyard.task.text import counted, printable
 
 _MOST_LISTED = 25
 
@@ -53,35 +54,31 @@ def run(
 
     from boatyard.cli.progress import count_display
 
-    try:
-        with count_display("Checking tasks") as show:
-            quality = boatyard.check_quality(
-                path,
-                profile=profile,
-                label=not no_label,
-                force=force,
-                repeats=repeats,
-                full_reward=full_reward,
-                pass_env=pass_env or (),
-                workers=workers,
-                runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
-                progress=show,
-                repair=repair,
-                rollouts=rollouts,
-                authoring=authoring,
-                run_dir=run_dir,
-                ray=ray,
-            )
-    except KeyboardInterrupt:
-        kept = "" if no_label else " The labels so far are kept; run again to go on."
-        print(f"Stopped.{kept}", file=sys.stderr)
-        raise typer.Exit(130) from None
+    kept = "" if no_label else "The labels so far are kept; run again to go on."
+    with stoppable(kept), count_display("Checking tasks") as show:
+        quality = boatyard.check_quality(
+            path,
+            profile=profile,
+            label=not no_label,
+            force=force,
+            repeats=repeats,
+            full_reward=full_reward,
+            pass_env=pass_env or (),
+            workers=workers,
+            runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
+            progress=show,
+            repair=repair,
+            rollouts=rollouts,
+            authoring=authoring,
+            run_dir=run_dir,
+            ray=ray,
+        )
     print(json.dumps(to_jsonable_python(quality)) if as_json else _text(quality))
     raise typer.Exit(int(any(task.status != "verified" for task in quality.tasks)))
 
 
 def _text(quality: "boatyard.Quality") -> str:
-    from boatyard.cli.findings import findings_text, printable
+    from boatyard.cli.findings import findings_text
 
     tasks = quality.tasks
     statuses = ", ".join(
@@ -92,7 +89,7 @@ def _text(quality: "boatyard.Quality") -> str:
         findings_text({str(task.path): task.findings for task in tasks}),
         *map(printable, _repairs(quality)),
         *(f"Note: {printable(note)}" for note in quality.notes),
-        f"{len(tasks)} task{'s' * (len(tasks) != 1)} in {quality.seconds:.0f} s: {statuses}"
+        f"{counted(len(tasks), 'task')} in {quality.seconds:.0f} s: {statuses}"
         + (f" ({reused} unchanged, and not run again)" if reused else ""),
         _played(quality),
         f"Model: {quality.spend}" if quality.spend else "",

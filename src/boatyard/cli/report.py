@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from boatyard.cli.options import Json
+from boatyard.task.text import printable
 
 _OUT = "The page to write.  [default: PATH/report.html, or NAME-report.html beside one task]"
 
@@ -17,7 +18,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one offline HTML page about a folder of tasks."""
-    from boatyard.cli.findings import printable
     from boatyard.dataset.report.page import write_report
 
     page = write_report(path, out)

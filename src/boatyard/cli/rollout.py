@@ -1,6 +1,5 @@
 """`boatyard rollout`."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,8 @@ import typer
 
 import boatyard
 from boatyard.cli import episodes, options
+from boatyard.cli.stopping import resumable
+from boatyard.task.text import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.rollout.statistics import Estimate
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 _MOST_FLAGGED = 10
 
 
+@episodes.with_episode_settings
 def rollout(
     path: Annotated[Path, typer.Argument(help="A task, or a folder with tasks below it.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for episodes and trials.")],
-    agent: episodes.AgentName = "shell",
     model: options.ModelName = None,
     k: Annotated[int, typer.Option("-k", "--attempts", help="Attempts at each task.")] = 1,
     resume: Annotated[
@@ -40,76 +41,38 @@ def rollout(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Any other field of a chat request, such as top_p."),
     ] = None,
-    agent_options: episodes.AgentOptions = None,
-    agent_install: episodes.AgentInstall = None,
-    max_turns: episodes.MaxTurns = 50,
-    agent_timeout: episodes.AgentTimeout = None,
-    with_skill: episodes.WithSkill = False,
-    judge_model: episodes.JudgeModel = None,
-    judge_endpoint: episodes.JudgeEndpoint = None,
-    judge_key_env: episodes.JudgeKeyEnv = None,
-    judge_weight: episodes.JudgeWeight = 0.2,
-    on: episodes.On = None,
-    retries: episodes.Retries = 2,
-    retry_seconds: episodes.RetrySeconds = 1.0,
-    max_failure_rate: episodes.MaxFailureRate = 0.3,
-    workers: episodes.Workers = None,
-    requests_per_minute: episodes.RequestsPerMinute = None,
-    starts_per_second: episodes.StartsPerSecond = None,
-    full_reward: options.FullReward = 1.0,
-    pass_env: options.PassEnv = None,
     ray: options.Ray = None,
-    env: options.Env = "auto",
-    env_options: options.EnvOptions = None,
-    base_aliases: options.BaseAliases = None,
-    build_secrets: options.BuildSecrets = None,
     as_json: options.Json = False,
+    *,
+    settings: "boatyard.RolloutSettings",
 ) -> None:
     """Run an agent on tasks: measure it, and keep its episodes."""
     from pydantic_core import to_json
 
-    from boatyard.cli.findings import printable
     from boatyard.cli.progress import count_display
 
     named = {"temperature": temperature, "max_tokens": max_tokens}
     fields = episodes.values("--sampling", sampling)
-    settings = boatyard.RolloutSettings(
-        agent=episodes.agent_from(agent, agent_options, agent_install, max_turns, agent_timeout),
-        policy=episodes.policy_from(on, retries, retry_seconds, max_failure_rate),
-        runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
-        workers=workers,
-        requests_per_minute=requests_per_minute,
-        starts_per_second=starts_per_second,
-        pass_env=tuple(pass_env or ()),
-        full_reward=full_reward,
-        with_skill=with_skill,
-        judge=episodes.judge_from(judge_model, judge_endpoint, judge_key_env, judge_weight),
-    )
-    try:
-        with count_display("Running episodes") as show:
-            summary = boatyard.run_rollouts(
-                path,
-                out,
-                model=options.model_from(model, endpoint, key_env, reasoning_effort),
-                k=k,
-                sampling=fields | {key: value for key, value in named.items() if value is not None},
-                settings=settings,
-                resume=resume,
-                skip_settled=skip_settled,
-                record=not no_record,
-                progress=show,
-                ray=ray,
-            )
-    except KeyboardInterrupt:
-        print(f"Stopped. The episodes in {out} are whole; add --resume to go on.", file=sys.stderr)
-        raise typer.Exit(130) from None
+    with resumable("episodes", out), count_display("Running episodes") as show:
+        summary = boatyard.run_rollouts(
+            path,
+            out,
+            model=options.model_from(model, endpoint, key_env, reasoning_effort),
+            k=k,
+            sampling=fields | {key: value for key, value in named.items() if value is not None},
+            settings=settings,
+            resume=resume,
+            skip_settled=skip_settled,
+            record=not no_record,
+            progress=show,
+            ray=ray,
+        )
     print(to_json(summary).decode() if as_json else "\n".join(map(printable, _lines(summary))))
     is_all_masked = 0 < summary.episodes == summary.masked
     raise typer.Exit(int(bool(summary.stopped) or is_all_masked))
 
 
 def _lines(summary: "boatyard.Rollouts") -> Iterator[str]:
-    from boatyard.cli.findings import counted
 
     yield (
         f"{counted(summary.episodes, 'episode')} on {counted(len(summary.tasks), 'task')} in "

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boatyard.cli.options import Json
+from boatyard.task.text import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.dataset.overview import TaskRow, Totals
@@ -63,7 +64,7 @@ def _task_json(row: "TaskRow") -> dict[str, object]:
 
 def _summary(path: Path, totals: "Totals") -> Iterator[str]:
     count = totals.statuses.total()
-    yield from _table([[f"{count:,} task{'s' * (count != 1)} in {path}"]], indent="")
+    yield from _table([[f"{counted(count, 'task')} in {path}"]], indent="")
     sections = {
         "Status": totals.statuses,
         "Profile": totals.profiles,
@@ -183,7 +184,6 @@ def _commonest(counts: Counter[str]) -> list[tuple[str, int]]:
 
 def _table(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
     """All of a task's text goes out through here. Columns that are wholly empty are left out."""
-    from boatyard.cli.findings import printable
 
     cells = [[printable(cell.replace("\n", " ")) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]

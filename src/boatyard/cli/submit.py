@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boatyard.cli import options, transfer
-from boatyard.cli.findings import counted, printable
+from boatyard.task.text import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.hub.submit import Submitted

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from pydantic_core import to_jsonable_python
 
-from boatyard.cli.findings import printable
 from boatyard.engine.summary import Summaries, Summary
 from boatyard.recipes.contract import Listed
 from boatyard.task.reasons import Reason
+from boatyard.task.text import counted, printable
 
 _SKIPPED_ROWS = 100
 _EXAMPLES = 3
@@ -39,7 +39,7 @@ def summary_text(summary: Summary, limit: int | None) -> str:
     count = summary.retained_tasks
     tests = ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in summary.tests.items())
     lines = [
-        f"{count} verified task{'s' * (count != 1)} from {summary.source} in {summary.out} "
+        f"{counted(count, 'verified task')} from {summary.source} in {summary.out} "
         f"({summary.seconds:.0f} s)",
         *([f"Tests: {tests}"] if tests else []),
         f"Candidates: {summary.candidates} tried, {sum(summary.dropped.values())} dropped"
@@ -72,7 +72,7 @@ def summaries_text(summaries: Summaries) -> str:
         lines += (f"{'':>38}{line}" for text in said for line in text.splitlines())
     failed = sum(bool(row.error) for row in rows)
     lines.append(
-        f"{count} verified task{'s' * (count != 1)} from {len(rows) - failed} of {len(rows)} "
+        f"{counted(count, 'verified task')} from {len(rows) - failed} of {len(rows)} "
         f"sources in {summaries.out} ({summaries.seconds:.0f} s"
         + (f", ${summaries.cost_usd:.2f})" if is_paid else ")")
     )
@@ -133,7 +133,7 @@ def listing_text(listed: Sequence[Listed]) -> str:
         lines.append("--json lists every one.")
     lines.append(f"{len(read):,} read, {len(skipped):,} skipped")
     # Names are strangers' text, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _row(verdict: str, listed: Listed, *facts: str) -> str:

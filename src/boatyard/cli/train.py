@@ -9,6 +9,8 @@ import typer
 
 import boatyard
 from boatyard.cli import episodes, options
+from boatyard.cli.stopping import stoppable
+from boatyard.task.text import printable
 
 if TYPE_CHECKING:
     from boatyard.rollout.statistics import Estimate
@@ -20,6 +22,7 @@ def _option(text: str, default: object, *names: str) -> Any:
     return typer.Option(*names, help=f"{text}  [default with trl: {default}]")
 
 
+@episodes.with_episode_settings
 def train(
     path: Annotated[Path, typer.Argument(help="A folder with tasks below it.")],
     model: Annotated[str, typer.Option("--model", "-m", help="A Hugging Face name, or a folder.")],
@@ -72,56 +75,20 @@ def train(
     ] = None,
     warm_up_steps: Annotated[int | None, _option("Batches of 8 conversations.", 20)] = None,
     warm_up_learning_rate: Annotated[float | None, _option("For the warm-up.", "5e-4")] = None,
-    agent: episodes.AgentName = "shell",
-    agent_options: episodes.AgentOptions = None,
-    agent_install: episodes.AgentInstall = None,
-    max_turns: episodes.MaxTurns = 50,
-    agent_timeout: episodes.AgentTimeout = None,
-    with_skill: episodes.WithSkill = False,
-    judge_model: episodes.JudgeModel = None,
-    judge_endpoint: episodes.JudgeEndpoint = None,
-    judge_key_env: episodes.JudgeKeyEnv = None,
-    judge_weight: episodes.JudgeWeight = 0.2,
-    on: episodes.On = None,
-    retries: episodes.Retries = 2,
-    retry_seconds: episodes.RetrySeconds = 1.0,
-    max_failure_rate: episodes.MaxFailureRate = 0.3,
-    workers: Annotated[
-        int | None, typer.Option(help="How many episodes run at once.  [default: a step's]")
-    ] = None,
-    requests_per_minute: episodes.RequestsPerMinute = None,
-    starts_per_second: episodes.StartsPerSecond = None,
-    full_reward: options.FullReward = 1.0,
-    pass_env: options.PassEnv = None,
-    env: options.Env = "auto",
-    env_options: options.EnvOptions = None,
-    base_aliases: options.BaseAliases = None,
-    build_secrets: options.BuildSecrets = None,
     as_json: options.Json = False,
+    *,
+    settings: "boatyard.RolloutSettings",
 ) -> None:
     """Train a model on tasks, with RL."""
     given = {**locals(), "skip_settled": skip_settled or None}
 
     from pydantic_core import to_json
 
-    from boatyard.cli.findings import printable
     from boatyard.train.run import train_policy
     from boatyard.train.settings import TrainSettings
 
     names = TrainSettings.model_fields
-    settings = boatyard.RolloutSettings(
-        agent=episodes.agent_from(agent, agent_options, agent_install, max_turns, agent_timeout),
-        policy=episodes.policy_from(on, retries, retry_seconds, max_failure_rate),
-        runtime=options.runtime_from(env, env_options, base_aliases, build_secrets),
-        workers=workers,
-        requests_per_minute=requests_per_minute,
-        starts_per_second=starts_per_second,
-        pass_env=tuple(pass_env or ()),
-        full_reward=full_reward,
-        with_skill=with_skill,
-        judge=episodes.judge_from(judge_model, judge_endpoint, judge_key_env, judge_weight),
-    )
-    try:
+    with stoppable(f"Add --resume to go on from the last checkpoint in {out}."):
         trained = train_policy(
             path,
             out,
@@ -135,9 +102,6 @@ def train(
             dry_run=dry_run,
             progress=lambda text: print(printable(text), file=sys.stderr, flush=True),
         )
-    except KeyboardInterrupt:
-        print(f"Stopped. Add --resume to go on from the last checkpoint in {out}.", file=sys.stderr)
-        raise typer.Exit(130) from None
     lines = map(printable, _lines(trained, dry_run))
     print(to_json(trained).decode() if as_json else "\n".join(lines))
     raise typer.Exit(int(bool(trained.stopped)))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sized
 
 import typer
 
-from boatyard.cli.findings import printable
+from boatyard.task.text import printable
 
 
 def report(line: str) -> None:

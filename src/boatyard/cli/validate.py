@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boatyard.cli import options
-from boatyard.cli.findings import counted, findings_text
+from boatyard.cli.findings import findings_text
+from boatyard.task.text import counted
 
 if TYPE_CHECKING:
     from boatyard.quality.static.validation import Validation

@@ -9,6 +9,7 @@ from huggingface_hub.utils import httpx, parse_ratelimit_headers  # type: ignore
 
 from boatyard.hub.errors import AGAIN, TransferError
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import printable
 
 LOG_IN = "Set HF_TOKEN, or run `hf auth login`."
 PAUSES = (0.5, 1.0, 2.0)
@@ -99,4 +100,4 @@ def _said(error: BaseException) -> str:
     text = getattr(error, "server_message", None) or str(error) or type(error).__name__
     # An upload's address is signed in its query.
     text = " ".join(re.sub(r"(https?://[^\s?]*)\?\S+", r"\1", text).split())[:400]
-    return text if text.isprintable() else ascii(text)
+    return printable(text)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import printable
 
 AGAIN = "Run the same command again: it carries on from where it stopped."
 _NAMED = 5
@@ -18,5 +19,5 @@ class DamageError(BoatyardError):
 
 def some_of(names: Collection[str]) -> str:
     """The first few, safe to print whoever chose them."""
-    shown = (name if name.isprintable() else ascii(name) for name in sorted(names)[:_NAMED])
+    shown = map(printable, sorted(names)[:_NAMED])
     return ", ".join(shown) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")

@@ -15,6 +15,7 @@ from boatyard.sources.secrets import Secret, find_secrets
 from boatyard.sources.secrets.files import is_fixture
 from boatyard.sources.secrets.tokens import PRIVATE_KEY, find_tokens, is_binary
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import printable
 
 _CHUNK, _OVERLAP = 8 << 20, 16 << 10
 _SHOWN = 10
@@ -49,7 +50,7 @@ def refuse_secrets(trees: Iterable[Tree], allowed: Sequence[str]) -> None:
                     found.append(f"{tree.root}/{place}:{leak.line} {leak.what}")
     if found:
         more = [f"and {len(found) - _SHOWN:,} more"] if len(found) > _SHOWN else []
-        lines = (line if line.isprintable() else ascii(line)[1:-1] for line in found[:_SHOWN])
+        lines = map(printable, found[:_SHOWN])
         raise BoatyardError(
             "\n  ".join(["Nothing was published, as there may be secrets:", *lines, *more]),
             "Take each out, and revoke it. If a file's are not real, pass its path in the task, "

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit, urlunsplit
 import aiohttp
 
 from boatyard.llm.completion import Completion, Json, ModelError
+from boatyard.llm.loopback import is_local
 from boatyard.llm.model import Model
 from boatyard.task.errors import BoatyardError
 
@@ -117,12 +118,11 @@ class Connection:
 
 @contextlib.asynccontextmanager
 async def connect(model: Model, seconds: float = CALL_SECONDS) -> AsyncIterator[Connection]:
-    is_local = urlsplit(model.endpoint or "").hostname in ("localhost", "127.0.0.1", "::1")
     async with aiohttp.ClientSession(
         # uvicorn, and so vLLM, closes an idle connection after 5 s.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=60),
-        trust_env=not is_local,
+        trust_env=not is_local(model.endpoint or ""),
     ) as http:
         yield Connection(model, http, seconds)
 

@@ -4,10 +4,16 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Iterable
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
 MAX_REQUEST_BYTES = 64 << 20
+
+
+def is_local(url: str) -> bool:
+    """No proxy could reach such a server."""
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def listen() -> socket.socket:

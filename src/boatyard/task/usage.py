@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from boatyard.task.text import counted
+
 
 class Usage(BaseModel, frozen=True):
     """`unpriced_calls` are those that `cost_usd` leaves out."""
@@ -21,4 +23,4 @@ class Usage(BaseModel, frozen=True):
         if self.unpriced_calls:
             others = f"{cost} and {self.unpriced_calls:,} calls with "
             cost = f"{others * (self.unpriced_calls < self.calls)}no known price"
-        return f"{self.calls:,} call{'s' * (self.calls != 1)}, {tokens}, {cost}"
+        return f"{counted(self.calls, 'call')}, {tokens}, {cost}"

@@ -56,7 +56,7 @@ class Responses:
             async with (
                 aiohttp.ClientSession(
                     timeout=aiohttp.ClientTimeout(total=self._seconds),
-                    trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),
+                    trust_env=not loopback.is_local(url),
                 ) as http,
                 http.post(url, json=body, headers=headers, allow_redirects=False) as response,
             ):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from boatyard.cli.findings import counted, printable
+from boatyard.task.text import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.dataset.curate.result import Curated, Dropped

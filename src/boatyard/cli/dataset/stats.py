@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boatyard.cli.dataset import outcome
-from boatyard.cli.findings import counted, printable
 from boatyard.cli.options import Json
+from boatyard.task.text import counted, printable
 
 if TYPE_CHECKING:
     from boatyard.dataset.curate.stats import DatasetStats

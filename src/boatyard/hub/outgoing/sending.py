@@ -19,6 +19,7 @@ from boatyard.hub.outgoing.remote import Remote
 from boatyard.hub.repo import HubStore, Repo
 from boatyard.hub.trees import Entry, Tree, TreeReader
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import counted
 
 _SMALLEST_COMMIT = 20
 
@@ -154,5 +155,5 @@ def _source(tree: Tree, entry: Entry) -> Path | bytes:
 def _title(commit: Commit) -> str:
     landed = {upload.record.name for upload in commit.landed}
     counts = {"add": len(landed), "remove": len(set(commit.removed) - landed)}
-    parts = [f"{verb} {n:,} task{'s' * (n != 1)}" for verb, n in counts.items() if n]
+    parts = [f"{verb} {counted(n, 'task')}" for verb, n in counts.items() if n]
     return " and ".join(parts or ["add files"]).capitalize()

@@ -11,6 +11,7 @@ from postgrest.exceptions import APIError
 
 from boatyard.hub.submit.results import Outcome
 from boatyard.task.errors import BoatyardError
+from boatyard.task.text import printable
 
 OUTAGES = (httpx.TransportError, ssl.SSLError, AuthenticationError)
 """What says nothing of the package at hand. Harbor has already tried again by then."""
@@ -21,7 +22,7 @@ _MAX_MESSAGE = 500
 def spoken(error: Exception) -> str:
     text = (error.message if isinstance(error, APIError) else "") or str(error)
     text = " ".join(text.split())[:_MAX_MESSAGE] or type(error).__name__
-    return text if text.isprintable() else ascii(text)[1:-1]
+    return printable(text)
 
 
 class Client:

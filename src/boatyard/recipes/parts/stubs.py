@@ -16,6 +16,7 @@ from boatyard.quality.seeing.answer import MIN_TELLING, stripped, telling
 from boatyard.recipes.parts.built_project import editable_files
 from boatyard.recipes.parts.fences import fenced
 from boatyard.task.patch import FileChange
+from boatyard.task.text import printable
 from boatyard.toolchains.python.mutations import Kind, Mutation, apply, find_mutations
 from boatyard.toolchains.python.mutations.bodies import Body, find_bodies
 from boatyard.toolchains.python.mutations.finder import Place
@@ -137,10 +138,7 @@ def _stop(body: Body) -> int:
 def _literal(text: str, indent: str) -> str:
     """Whatever the text holds, it stays one string."""
     escaped = inspect.cleandoc(text).strip().replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    first, *rest = (
-        "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line.rstrip())
-        for line in escaped.split("\n")
-    )
+    first, *rest = (printable(line.rstrip()) for line in escaped.split("\n"))
     if not rest and not first.endswith('"'):
         return f'"""{first}"""'
     return "\n".join([f'"""{first}', *(line and indent + line for line in rest), f'{indent}"""'])
