@@ -128,6 +128,8 @@ def main() -> bool:
             print(json.dumps(vars(reading)), file=file)
 
     made, fifth = len(list(tasks.glob("*/task.toml"))), options.tasks // PARTS
+    if made < 2 * fifth:
+        sys.exit(f"It ended after {made} tasks. Run it again to go on.")
     print("| Tasks | Seconds each | Core seconds | Its own | Its MB | All MB | Open files |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     edges = [*range(0, made - fifth, fifth)[: PARTS - 1], made - fifth, made]

@@ -246,7 +246,7 @@ def test_a_long_history_is_listed_briefly():
     lines = listing_text([*listed, Listed("a" * 40, "Fix it")]).splitlines()
     assert lines[:2] == [
         "read     aaaaaaaaaaaa  Fix it",
-        "skipped  000000000000  (no_tests) Tidy?[2J",
+        "skipped  000000000000  (no_tests) Tidy\\x1b[2J",
     ]
     assert (lines[4], lines[6:]) == ("skipped  4,997 more  (no_tests)", ["1 read, 5,000 skipped"])
 

@@ -66,6 +66,15 @@ def test_nothing_in_the_sandbox_marks_the_edited_file(known_task):
     assert asyncio.run(look()) == [1, 2, 1]
 
 
+def test_collecting_the_work_need_read_no_untouched_file(known_task):
+    async def look():
+        async with Runtime().open(known_task / "environment") as sandbox:
+            return await sandbox.exec("git --git-dir=/opt/boatyard/baseline.git diff-files")
+
+    done = asyncio.run(look())
+    assert (done.return_code, done.stdout) == (0, None)
+
+
 def test_an_edit_that_keeps_the_size_and_the_time_is_collected(task):
     edit = f"sed 's/price + saving/price - saving/' {MONEY} >/tmp/new; cat /tmp/new >{MONEY}"
     outcome = submit(task, f"sleep 1; cp -p {MONEY} /tmp/old; {edit}; touch -r /tmp/old {MONEY}")

@@ -61,7 +61,7 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=4)
 def tokens(language: str, text: str) -> tuple[Token, ...]:
     """Joined, they are the text."""
     found, line = [], 0
@@ -73,11 +73,17 @@ def tokens(language: str, text: str) -> tuple[Token, ...]:
 
 def code_lines(language: str, text: str) -> list[str]:
     """Each line with its comments, docstrings and outer blanks taken out."""
+    return [line.strip() for line in _without_prose(language, text).split("\n")]
+
+
+# A file's tokens take a hundred times the room of its text, so few of those are kept.
+@functools.lru_cache(maxsize=64)
+def _without_prose(language: str, text: str) -> str:
     kept = (
         "\n" * token.text.count("\n") if _is_prose(token) else token.text
         for token in tokens(language, text)
     )
-    return [line.strip() for line in "".join(kept).split("\n")]
+    return "".join(kept)
 
 
 def _is_prose(token: Token) -> bool:

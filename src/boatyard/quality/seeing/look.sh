@@ -89,10 +89,13 @@ history() {
   local blob blobs committed
   [ -n "$NEEDLES" ] || return 0
   type -P git >/dev/null || echo "unread: $1"
-  committed=$(git --git-dir="$1" ls-tree -r HEAD | grep -vF -e "$EDITED" | cut -c13-52)
+  committed=$(git --git-dir="$1" ls-tree -r -t HEAD | grep -vF -e "$EDITED" | cut -c13-52)
   SECONDS=0
-  blobs=$(git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objecttype) %(objectname)' |
-    sed -n 's/^blob //p' | grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED")) || return 0
+  # An object is opened to learn its type, so most are ruled out by name first.
+  blobs=$(git --git-dir="$1" cat-file --batch-all-objects --batch-check='%(objectname)' |
+    grep -vxF -f <(printf '%s\n' "$committed" "$UNSOLVED") |
+    git --git-dir="$1" cat-file --batch-check='%(objecttype) %(objectname)' | sed -n 's/^blob //p')
+  [ -n "$blobs" ] || return 0
   timeout 60 git --git-dir="$1" -c safe.directory='*' cat-file --batch <<<"$blobs" |
     grep -aF -C 200 -e "$NEEDLES" | head -c 2000000 | base64 | tr -d '\n' |
     { IFS= read -r blob; [ -z "$blob" ] || echo "stored: $blob $1"; }

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from boatyard.quality.static.files import MAX_ENTRIES, MAX_READ_BYTES
+from boatyard.sandbox.digests import digest
 
 MAX_UNPACKED_BYTES = 256 << 20
 TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -19,7 +20,7 @@ TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 @dataclass(frozen=True)
 class _Archive:
-    identity: tuple[int, ...]
+    digest: str
     path: Path = field(compare=False)
 
 
@@ -34,18 +35,10 @@ def content_digest(data: bytes) -> bytes:
 
 def members(path: Path) -> Mapping[bytes, list[str]]:
     """Their names, by digest: as many as can be read within the limits."""
-    status = path.stat()
-    identity = (
-        status.st_dev,
-        status.st_ino,
-        status.st_size,
-        status.st_mtime_ns,
-        status.st_ctime_ns,
-    )
-    return _members(_Archive(identity, path))
+    return _members(_Archive(digest(path.resolve()), path))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=8)
 def _members(archive: _Archive) -> dict[bytes, list[str]]:
     found: dict[bytes, list[str]] = {}
     total = 0

@@ -13,5 +13,6 @@ git config core.fsync none
 mkdir -p $GIT_DIR/info
 # Patches hold bytes, whatever the project's own .gitattributes says.
 echo '* -text -filter -ident -working-tree-encoding' >$GIT_DIR/info/attributes
-find . -exec touch -h -d @1577836800 {} +
+# A file that is touched moves to this layer, and its inode would no longer be the index's.
+find . \( -newermt @1577836800 -o ! -newermt @1577836799 \) -exec touch -h -d @1577836800 {} +
 grep -azv '\.py$' /opt/boatyard/files | git update-index --add --remove -z --stdin
