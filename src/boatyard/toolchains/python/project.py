@@ -165,7 +165,7 @@ class Project:
         grace = 0.4 + 2 * survey.set_up_seconds
         tests = [(t.id, grace + 5 * t.seconds, t.cost > _SLOW_TEST) for t in survey.tests]
         plan = {"tests": tests, "modules": survey.modules, "protected": survey.protected}
-        await probe.put("plan.json", plan | {"roots": survey.roots})
+        await probe.put("plan.json", plan | {"roots": survey.roots, "patterns": survey.patterns})
         await probe.ask("load")
         return probe
 

@@ -41,7 +41,7 @@ class Survey(BaseModel, frozen=True):
 
     `roots` are the folders that the tests import the project's `modules` from. `load_error` is the
     first file of tests that would not load, and why. `set_up_seconds` is the longest that any
-    test's fixtures took.
+    test's fixtures took. `patterns` are regular expressions that the tests compile, with flags.
     """
 
     tests: tuple[Test, ...]
@@ -55,6 +55,7 @@ class Survey(BaseModel, frozen=True):
     tolerated: tuple[str, ...]
     load_error: str = ""
     set_up_seconds: float = 0.0
+    patterns: tuple[tuple[str, int], ...] = ()
 
     @property
     def sound(self) -> int:
@@ -125,6 +126,7 @@ def combine(
         tolerated=tuple(run["irregular"]),
         load_error=load_error(errors),
         set_up_seconds=rehearsal["set_up_seconds"],
+        patterns=run["patterns"],
     )
 
 

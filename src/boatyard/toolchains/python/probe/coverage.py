@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....graders.pytest_patch import loading, protection, runner
+from . import patterns
 
 _HITS = "__statement_hits__"
 # Seconds that pass where no statement of the project's is counted, by Python's audit event.
@@ -173,6 +174,7 @@ class Coverage:
             "reached": reached,
             "at_import": at_import,
             "modules": modules,
+            "patterns": patterns.compiled(),
         }
 
 

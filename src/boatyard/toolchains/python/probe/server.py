@@ -15,7 +15,7 @@ import pytest
 
 from ....graders.patch import confine
 from ....graders.pytest_patch import session
-from . import calls, examples
+from . import calls, examples, patterns
 from .afresh import compile_imported, observe_afresh
 from .swap import Edit, LiveCode
 from .trials import Trials
@@ -61,6 +61,7 @@ class Server:
         for name in plan["modules"]:  # Some are first imported inside a test.
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
+        patterns.precompile(plan["patterns"])
         self._tests: list[tuple[str, float, bool]] = plan["tests"]
         self._protected: list[str] = plan["protected"]
         self._roots: list[str] = plan["roots"]
