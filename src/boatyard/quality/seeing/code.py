@@ -76,7 +76,7 @@ def code_lines(language: str, text: str) -> list[str]:
     return [line.strip() for line in _without_prose(language, text).split("\n")]
 
 
-# A file's tokens take a hundred times the room of its text, so few of those are kept.
+# A file's tokens take far more room than its text, so few of those are kept.
 @functools.lru_cache(maxsize=64)
 def _without_prose(language: str, text: str) -> str:
     kept = (

@@ -21,6 +21,7 @@ TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 @dataclass(frozen=True)
 class _Archive:
     digest: str
+    is_tar: bool
     path: Path = field(compare=False)
 
 
@@ -35,7 +36,7 @@ def content_digest(data: bytes) -> bytes:
 
 def members(path: Path) -> Mapping[bytes, list[str]]:
     """Their names, by digest: as many as can be read within the limits."""
-    return _members(_Archive(digest(path.resolve()), path))
+    return _members(_Archive(digest(path.resolve()), path.name.endswith(TARS), path))
 
 
 @functools.lru_cache(maxsize=8)
@@ -43,7 +44,7 @@ def _members(archive: _Archive) -> dict[bytes, list[str]]:
     found: dict[bytes, list[str]] = {}
     total = 0
     try:
-        for count, (name, size, file) in enumerate(_entries(archive.path)):
+        for count, (name, size, file) in enumerate(_entries(archive)):
             if (total := total + size) > MAX_UNPACKED_BYTES or count > MAX_ENTRIES:
                 break
             if file and size <= MAX_READ_BYTES:
@@ -62,13 +63,13 @@ def _members(archive: _Archive) -> dict[bytes, list[str]]:
     return found
 
 
-def _entries(path: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    if path.name.endswith(TARS):
-        with tarfile.open(path) as tar:
+def _entries(archive: _Archive) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+    if archive.is_tar:
+        with tarfile.open(archive.path) as tar:
             for member in tar:
                 yield member.name, member.size, tar.extractfile(member) if member.isfile() else None
     else:
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
-                with archive.open(entry) as file:
+        with zipfile.ZipFile(archive.path) as zipped:
+            for entry in zipped.infolist():
+                with zipped.open(entry) as file:
                     yield entry.filename, entry.file_size, file

@@ -63,7 +63,7 @@ def _functions_in(file: str) -> dict[int, Function]:
 
 
 def copied(node: _Node) -> _Node:
-    """As `copy.deepcopy`, which is ten times slower."""
+    """As `copy.deepcopy`, which is slower."""
     twin: _Node = pickle.loads(pickle.dumps(node))
     return twin
 

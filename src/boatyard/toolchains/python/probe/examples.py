@@ -84,9 +84,10 @@ class Search:
 
     def _stands_alone(self, example: dict[str, Any]) -> bool:
         """Scripts share a fork, so this one may lean on what an earlier one left there."""
-        with self._both_versions() as versions:
+        with contextlib.suppress(Exception), self._both_versions() as versions:
             outcomes = versions.correct(example["script"]), versions.broken(example["script"])
-        return outcomes == (example["expected"], example["observed"])
+            return outcomes == (example["expected"], example["observed"])
+        return False
 
     @contextlib.contextmanager
     def _both_versions(self, apart: bool = False) -> Iterator[Versions]:
