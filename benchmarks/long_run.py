@@ -1,11 +1,11 @@
 """Makes thousands of tasks in one process, and measures each fifth of them.
 
-    python benchmarks/long_run.py --out DIR --ends NAME ... --middle NAME=LIMIT ...
+    python benchmarks/long_run.py --out DIR [--plan FILE]
 
-Names are from breadth.toml. Projects differ tenfold in cost, so the `--ends` make both the first
-fifth and, with another seed, the last. The cost is the whole machine's busy time, so run it on an
-idle one. Exits 1 if too few tasks are made, or if the last fifth's memory or cost is over a tenth
-above the first's. Run again on the same DIR, it resumes, and says where each process began.
+long_run.toml says what to make. Projects differ tenfold in cost, so its first and last fifths come
+from the same projects. The cost is the whole machine's busy time, so run it on an idle one.
+Exits 1 if too few tasks are made, or if the last fifth's memory or cost is over a tenth above the
+first's. Run again on the same DIR, it resumes, and says where each process began.
 """
 
 import argparse
@@ -16,11 +16,12 @@ import os
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from breadth import BOATYARD, LISTS
+from breadth import BOATYARD
 from hardened import busy_seconds
 
 PARTS = 5
@@ -41,21 +42,9 @@ class Reading:
     descriptors: int
 
 
-def sources(options: argparse.Namespace) -> list[dict]:
-    def entry(name: str, limit: int, seed: int) -> dict:
-        version = LISTS["projects"][name]["version"]
-        return {"source": f"pypi:{name}=={version}", "limit": limit, "seed": seed}
-
-    each = -(-options.tasks // (PARTS * len(options.ends)))
-    first, last = ([entry(name, each, seed) for name in options.ends] for seed in (0, 1))
-    return [*first, *(entry(name, limit, 0) for name, limit in options.middle), *last]
-
-
-def share(text: str) -> tuple[str, int]:
-    name, _, limit = text.partition("=")
-    if name not in LISTS["projects"]:
-        raise ValueError(name)
-    return name, int(limit)
+def sources(plan: Path) -> list[dict]:
+    parts = tomllib.loads(plan.read_text()).values()
+    return [{"source": f"pypi:{name}", "limit": n} for part in parts for name, n in part.items()]
 
 
 def megabytes(process: Path, kind: str) -> float:
@@ -112,13 +101,12 @@ def measure(readings: list[Reading], low: int, high: int) -> tuple[float, float]
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--ends", nargs="+", required=True, choices=LISTS["projects"], metavar="N")
-    parser.add_argument("--middle", nargs="+", required=True, type=share, metavar="N=LIMIT")
+    parser.add_argument("--plan", type=Path, default=Path(__file__).with_suffix(".toml"))
     parser.add_argument("--tasks", type=int, default=5000, help="The fewest that count.")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     tasks, config = options.out / "tasks", options.out / "config.yaml"
-    config.write_text(json.dumps({"out": str(tasks), "sources": sources(options)}))
+    config.write_text(json.dumps({"out": str(tasks), "sources": sources(options.plan)}))
     kept, command = options.out / "readings.jsonl", [BOATYARD, "generate", "--config", config]
     with (options.out / "log.txt").open("a") as log, kept.open("a", buffering=1) as file:
         readings = [Reading(**json.loads(line)) for line in kept.read_text().splitlines()]
