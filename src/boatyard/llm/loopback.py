@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from boatyard.task.hosts import is_loopback
+
 MAX_REQUEST_BYTES = 64 << 20
 
 
 def is_local(url: str) -> bool:
-    """No proxy could reach such a server."""
-    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+    return is_loopback(urlsplit(url).hostname)
 
 
 def listen() -> socket.socket:

@@ -1,7 +1,6 @@
 """A web service that speaks JSON: its pages, rate limits, faults and refusals."""
 
 import contextlib
-import ipaddress
 import json
 import logging
 import os
@@ -16,6 +15,7 @@ from typing import Any
 import httpx
 
 from boatyard.task.errors import SourceError
+from boatyard.task.hosts import is_loopback
 
 MAX_WAIT_SECONDS = 3700  # GitHub's primary limit lifts within the hour.
 MAX_TRIES = 6
@@ -154,13 +154,6 @@ class JsonApi:
     def _clean(self, text: str) -> str:
         """A service may echo the token, or an issue quote it. A short one would match any text."""
         return text.replace(self._token, "***") if len(self._token) >= 8 else text
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _trust(url: httpx.URL) -> ssl.SSLContext:

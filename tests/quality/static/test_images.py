@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from boatyard.quality.static.image import compose
+from boatyard.quality.static.image import archives, compose
 
 DOCKERFILE = "environment/Dockerfile"
 COMPOSE = "environment/docker-compose.yaml"
@@ -91,6 +91,14 @@ def test_archives(found, sound):
     assert found(files | build("COPY a.tgz /\nRUN tar xf /a.tgz -C /app\nRUN rm /a.tgz")) == leak
     assert found(files | build("ADD a.tgz /app\nRUN rm -r /app/ci")) == []
     assert found({"environment/a.tgz": tar.getvalue()[:40]} | build("ADD a.tgz /app")) == []
+
+
+def test_an_archive_under_another_kind_s_name_does_not_hide_its_twin(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("ci/twin.sh", "echo one\n" * 40)
+    (tmp_path / "a.tar").write_bytes((tmp_path / "a.zip").read_bytes())
+    assert archives.members(tmp_path / "a.tar") == {}
+    assert list(archives.members(tmp_path / "a.zip").values()) == [["ci/twin.sh"]]
 
 
 def test_links(make, found):

@@ -10,8 +10,8 @@ from boatyard.sources.forges.address import Address, parse_address, project_addr
 from boatyard.sources.forges.forge import Forge
 from boatyard.sources.forges.github import GitHub
 from boatyard.sources.forges.gitlab import GitLab
-from boatyard.sources.json_api import is_loopback
 from boatyard.task.errors import SourceError
+from boatyard.task.hosts import is_loopback
 
 _KINDS: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab}
 _GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")

@@ -14,7 +14,8 @@ from typing import Any, ClassVar
 from boatyard.sources.forges.address import Address
 from boatyard.sources.forges.references import fixed_issues
 from boatyard.sources.history.change import Issue
-from boatyard.sources.json_api import JsonApi, Refusal, is_loopback
+from boatyard.sources.json_api import JsonApi, Refusal
+from boatyard.task.hosts import is_loopback
 
 MAX_ISSUES = 10
 _log = logging.getLogger(__name__)
