@@ -1,4 +1,5 @@
 import json
+import logging
 
 import pytest
 
@@ -44,6 +45,17 @@ def test_a_sound_task_is_verified_with_evidence(task):
     assert list(checks) == ["static", "oracle", "nop", "leaks"]
     assert (checks["oracle"].rewards, checks["nop"].rewards) == ({"reward": 1}, {"reward": 0})
     assert checks["oracle"].note.startswith("9 fail-to-pass")
+
+
+def test_checks_leave_no_loggers_behind(task):
+    def kept():
+        known = logging.root.manager.loggerDict.values()
+        return sum(1 + len(getattr(logger, "loggerMap", ())) for logger in known)
+
+    controls(task)
+    before = kept()
+    assert check_quality(task, profile="controls", force=True).tasks[0].status == "verified"
+    assert kept() == before
 
 
 @pytest.mark.parametrize("name", LEAKS)

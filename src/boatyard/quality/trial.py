@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from boatyard.sandbox import Runtime, describe
 from boatyard.sandbox.logs import read_end
+from boatyard.sandbox.trial_loggers import forget
 from boatyard.task.reasons import Reason
 
 _TAIL_BYTES = 300
@@ -96,7 +97,10 @@ async def run_trial(
             return [Outcome(fault=Reason.UNSUPPORTED, message=str(error))]
         if watcher:
             _attach(watcher, trial)
-        result = await trial.run()
+        try:
+            result = await trial.run()
+        finally:
+            forget(trial.logger)
         steps: list[StepResult | TrialResult] = [*(result.step_results or [])]
         return [_outcome(trial, step) for step in steps or [result]]
     finally:

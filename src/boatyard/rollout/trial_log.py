@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from harbor.models.trial.result import ExceptionInfo
 
+from boatyard.sandbox.trial_loggers import forget
+
 
 class _LaterErrors(logging.Handler):
     def __init__(self, found: list[ExceptionInfo]) -> None:
@@ -26,15 +28,4 @@ def later_errors(logger: logging.Logger, found: list[ExceptionInfo]) -> Iterator
     try:
         yield
     finally:
-        _forget(logger)
-
-
-def _forget(own: logging.Logger) -> None:
-    """Harbor makes loggers for each trial, and Python keeps every logger for ever."""
-    known = logging.root.manager.loggerDict
-    for name in [name for name in list(known) if f"{name}.".startswith(f"{own.name}.")]:
-        known.pop(name, None)
-    above = own.name.rpartition(".")[0]
-    while isinstance(holder := known.get(above), logging.PlaceHolder):
-        holder.loggerMap.pop(own, None)
-        above = above.rpartition(".")[0]
+        forget(logger)

@@ -18,7 +18,7 @@ LINK = "-> "
 _PENDING = ".task.toml.pending"  # A labelling that was killed leaves it.
 NOT_OF_THE_TASK = (".git", _PENDING)
 _MAX_REMEMBERED = 16_384
-_linked: dict[tuple[int, ...], str] = {}
+_linked: dict[tuple[int, int], tuple[tuple[int, ...], str]] = {}
 
 
 def read_config(task: Path) -> dict[str, Any]:
@@ -89,9 +89,12 @@ def _content_digest(entry: os.DirEntry[str], settled: float) -> str:
     # A file written within the last moment could be written again with no change to its time.
     if status.st_nlink == 1 or status.st_mtime > settled:
         return file_digest(entry.path)
-    key = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if not (digest := _linked.get(key)):
+    # Each new link moves the change time, so a file's newer state replaces its older.
+    file = status.st_dev, status.st_ino
+    state = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    known, digest = _linked.get(file, ((), ""))
+    if known != state:
         if len(_linked) >= _MAX_REMEMBERED:
             _linked.clear()
-        digest = _linked[key] = file_digest(entry.path)
+        _linked[file] = state, (digest := file_digest(entry.path))
     return digest

@@ -3,6 +3,7 @@
 import functools
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pygments.lexers import get_lexer_by_name
@@ -61,14 +62,12 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-@functools.lru_cache(maxsize=4)
-def tokens(language: str, text: str) -> tuple[Token, ...]:
-    """Joined, they are the text."""
-    found, line = [], 0
+def tokens(language: str, text: str) -> Iterator[Token]:
+    """Joined, they are the text. Held all at once, they would take a hundred times its room."""
+    line = 0
     for _, kind, piece in get_lexer_by_name(language).get_tokens_unprocessed(text):
-        found.append(Token(".".join(kind), piece, line))
+        yield Token(".".join(kind), piece, line)
         line += piece.count("\n")
-    return tuple(found)
 
 
 def code_lines(language: str, text: str) -> list[str]:
@@ -76,7 +75,6 @@ def code_lines(language: str, text: str) -> list[str]:
     return [line.strip() for line in _without_prose(language, text).split("\n")]
 
 
-# A file's tokens take far more room than its text, so few of those are kept.
 @functools.lru_cache(maxsize=64)
 def _without_prose(language: str, text: str) -> str:
     kept = (
