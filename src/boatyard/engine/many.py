@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import ctypes
+import gc
 import logging
 import os
 import sqlite3
@@ -120,6 +122,7 @@ class _Batch:
             for order in waiting:
                 row = rows[order.id] = await self._row(order)
                 self.report(Progress(_ending(row), row.retained_tasks, source=_title(order)))
+                _give_memory_back()
 
         async with self.yard.working():
             await side_by_side(work, self.yard.runs_at_once)
@@ -172,6 +175,13 @@ class _Batch:
         with contextlib.closing(Store(folder)) as store:
             self.yard.purse.count(store)
             return store.spent().cost_usd
+
+
+def _give_memory_back() -> None:
+    """Else the next source's syntax trees pile up on this one's, and a long run creeps upward."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)
 
 
 def _own_fault(error: Exception) -> BoatyardError:
