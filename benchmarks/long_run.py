@@ -1,6 +1,6 @@
 """Makes thousands of tasks in one process, and measures each fifth of them.
 
-    python benchmarks/long_run.py --out DIR [--plan FILE]
+    python benchmarks/long_run.py --out DIR [--plan FILE] [--share 0.2]
 
 long_run.toml says what to make. Projects differ tenfold in cost, so its first and last fifths come
 from the same projects. The cost is the whole machine's busy time, so run it on an idle one.
@@ -42,9 +42,12 @@ class Reading:
     descriptors: int
 
 
-def sources(plan: Path) -> list[dict]:
-    parts = tomllib.loads(plan.read_text()).values()
-    return [{"source": f"pypi:{name}", "limit": n} for part in parts for name, n in part.items()]
+def sources(plan: Path, share: float) -> list[dict]:
+    return [
+        {"source": f"pypi:{name}", "limit": round(limit * share)}
+        for part in tomllib.loads(plan.read_text()).values()
+        for name, limit in part.items()
+    ]
 
 
 def megabytes(process: Path, kind: str) -> float:
@@ -103,10 +106,12 @@ def main() -> bool:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--plan", type=Path, default=Path(__file__).with_suffix(".toml"))
     parser.add_argument("--tasks", type=int, default=5000, help="The fewest that count.")
+    parser.add_argument("--share", type=float, default=1, help="Scales the plan and --tasks.")
     options = parser.parse_args()
+    fewest, asked = round(options.tasks * options.share), sources(options.plan, options.share)
     options.out.mkdir(parents=True, exist_ok=True)
     tasks, config = options.out / "tasks", options.out / "config.yaml"
-    config.write_text(json.dumps({"out": str(tasks), "sources": sources(options.plan)}))
+    config.write_text(json.dumps({"out": str(tasks), "sources": asked}))
     kept, command = options.out / "readings.jsonl", [BOATYARD, "generate", "--config", config]
     with (options.out / "log.txt").open("a") as log, kept.open("a", buffering=1) as file:
         readings = [Reading(**json.loads(line)) for line in kept.read_text().splitlines()]
@@ -115,7 +120,7 @@ def main() -> bool:
             readings.append(reading)
             print(json.dumps(vars(reading)), file=file)
 
-    made, fifth = len(list(tasks.glob("*/task.toml"))), options.tasks // PARTS
+    made, fifth = len(list(tasks.glob("*/task.toml"))), fewest // PARTS
     if made < 2 * fifth:
         sys.exit(f"It ended after {made} tasks. Run it again to go on.")
     print("| Tasks | Seconds each | Core seconds | Its own | Its MB | All MB | Open files |")
@@ -124,7 +129,7 @@ def main() -> bool:
     first, *_, last = [measure(readings, *part) for part in itertools.pairwise(edges)]
     starts = [readings[number].tasks for number in sorted({each.process for each in readings})]
     print(f"\n{made} tasks. A process began at: {', '.join(map(str, starts))}.")
-    return made >= options.tasks and all(b <= NOISE * a for a, b in zip(first, last, strict=True))
+    return made >= fewest and all(b <= NOISE * a for a, b in zip(first, last, strict=True))
 
 
 if __name__ == "__main__":
