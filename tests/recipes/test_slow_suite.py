@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from boatyard import Settings, generate
+from boatyard.task.errors import ProjectError
 from boatyard.toolchains.python.survey import Survey, Test, members
 from projects import write
 from tiers import slow
@@ -73,3 +76,23 @@ def test_a_shared_fixture_that_is_slow_to_set_up_is_no_hang(tmp_path):
     )
     summary, _, _ = made(tmp_path, {"conftest.py": conftest, "test_z.py": "def test_last(): pass"})
     assert "hangs" not in summary.dropped
+
+
+@slow("builds a project")
+def test_a_suite_that_refuses_to_run_in_a_fork_is_told_so(tmp_path):
+    conftest = (
+        "import os\n"
+        "COLLECTOR = os.getpid()\n"
+        "def pytest_runtest_setup():\n"
+        "    if os.getpid() != COLLECTOR: os._exit(70)\n"
+    )
+    with pytest.raises(ProjectError, match=r"ended its process.* in a fork"):
+        made(tmp_path, {"conftest.py": conftest})
+
+
+@slow("makes a task")
+def test_a_file_is_given_up_if_tests_end_the_process_before_any_has_finished(tmp_path):
+    exits = "import os\n" + "".join(f"def test_{n}(): os._exit(1)\n" for n in range(30))
+    # The survey starts from the last file.
+    summary, _, _ = made(tmp_path, {"test_a.py": exits, "test_z.py": exits})
+    assert summary.tests == {"sound": 2, "failing": 30 + 8, "slow": 22}

@@ -201,6 +201,13 @@ class Project:
         finally:
             recording.cancel()
             await asyncio.gather(recording, return_exceptions=True)
+        if not safe:
+            raise ProjectError(
+                "Every test that was tried hung or ended its process. Tests run here in a fork of "
+                "the process that collected them, which some conftest.py files forbid.",
+                "Remove any such check from a copy of the project, or choose other tests with "
+                "--test-command.",
+            )
         if not any(seen == ["passed"] for seen in rehearsal["outcomes"].values()):
             raise NoTestRunsError(
                 f"None of the project's {len(tests)} tests passes in a sandbox with no network"

@@ -80,6 +80,7 @@ class Trials:
         """A test that hangs or ends the process is `fatal`, and the rest go on in a new fork.
 
         A function or a file is given up after a few slow or hung tests, which bounds its cost.
+        Until some test has finished, those that end the process count too: perhaps all will.
         """
         records: dict[str, dict[str, Any]] = {}
         slow: collections.Counter[str] = collections.Counter()
@@ -99,10 +100,12 @@ class Trials:
                 channel.send(record := self._rehearse(left, index))
                 note(item, record)
 
-        left = list(items)
+        left, some_finished = list(items), False
         while left:
             result = forks.run(work, _REHEARSAL_SECONDS)
-            ended = {**_NOT_RUN, "outcome": "fatal", "slow": result.ending == "hung"}
+            some_finished = some_finished or bool(result.records)
+            counts = result.ending == "hung" or not some_finished
+            ended = {**_NOT_RUN, "outcome": "fatal", "slow": counts}
             for item, record in zip(left, result.records + [ended] * (result.ending != "done")):
                 note(item, record)
             left = [item for item in left if item.nodeid not in records and not is_given_up(item)]
