@@ -53,6 +53,15 @@ def lines(path):
 
 def opened(file):
     return len(file.read()) + 8
+
+def tidied(folder):
+    return len(os.listdir(folder)) + 13
+
+def entered(file):
+    return len(file.read()) + 14
+
+def finalized(file):
+    return len(file.read()) + 15
 """
 CONFTEST = """
 import asyncio, inspect, pytest
@@ -150,6 +159,30 @@ def file(request):
 
 def test_opened(file):
     assert opened(file) == 10
+
+import tempfile, unittest
+
+class TestTidy(unittest.IsolatedAsyncioTestCase):
+    def setUp(self):
+        self.folder = tempfile.TemporaryDirectory()
+        self.addCleanup(self.folder.cleanup)
+
+    async def test_tidied(self):
+        self.addAsyncCleanup(later, 0)
+        self.assertEqual(short.tidied(self.folder.name), 13)
+
+    def test_entered(self):
+        file = self.enterContext(io.StringIO("abc"))
+        self.assertEqual(short.entered(file), 17)
+
+@pytest.fixture
+def closing(request):
+    stream = io.StringIO("a")
+    request.addfinalizer(stream.close)
+    return stream
+
+def test_finalized(closing):
+    assert short.finalized(closing) == 16
 """
 AIDS = """
 import calc
@@ -250,3 +283,15 @@ def test_patches_that_decorate_a_test_are_started(examples):
         "57\n",
         "43\n",
     )
+
+
+def test_clean_ups_are_left_out(examples):
+    assert examples["tidied"].script == (
+        "import calc as short\nimport tempfile\n\n"
+        "folder = tempfile.TemporaryDirectory()\nprint(repr(short.tidied(folder.name)))\n"
+    )
+    assert examples["finalized"].expected.printed == "16\n"
+
+
+def test_a_context_that_the_test_enters_stays_open(examples):
+    assert "file = exit_stack.enter_context(io.StringIO('abc'))" in examples["entered"].script

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -25,6 +26,7 @@ from .inlining import Inliner
 from .stand_ins import StandIns
 
 _SELF = ("request.cls", "request.instance")
+_OF_UNITTEST = re.compile(r"assert|subTest|fail|skipTest|add(Async)?Cleanup$|enterContext$")
 _SET_UP = ("setUp", "asyncSetUp", "setup_method")
 
 
@@ -196,7 +198,7 @@ class _WithoutSelf(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
-        if not on_self or node.attr.startswith(("assert", "subTest", "fail", "skipTest")):
+        if not on_self or _OF_UNITTEST.match(node.attr):
             return self.generic_visit(node)
         member = copy.copy(self._member(node.attr))
         if isinstance(member, (ast.Name, ast.Attribute)):

@@ -1,4 +1,4 @@
-"""Plain Python for the fixtures of pytest and its common plug-ins, which a script cannot have."""
+"""Plain Python for the fixtures and clean-ups of test runners, which a script cannot have."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .definitions import Function
 _MODULES = ("contextlib", "io", "logging", "os", "pathlib", "tempfile", "unittest.mock")
 _CAPLOG = "log_text = io.StringIO()\nlogging.root.addHandler(logging.StreamHandler(log_text))"
 _PATCH = re.compile(r"([\w.]+\.)?patch(?P<form>\.object|\.dict)?")
+_CLEAN_UPS = ("self.addCleanup", "self.addAsyncCleanup", "request.addfinalizer")
 _VALUES = {
     "tmp_path": "pathlib.Path(tempfile.mkdtemp())",
     "anyio_backend_name": "'asyncio'",
@@ -68,19 +69,28 @@ class StandIns(ast.NodeTransformer):
         """A fixture's `with`, left open for the rest of the script."""
         if not items:
             return []
-        lines = [] if "exit_stack" in self._names else ["exit_stack = contextlib.ExitStack()"]
-        self._names.add("exit_stack")
-        self.patches = True
+        lines = self._open_stack()
         for item in items:
             target = f"{ast.unparse(item.optional_vars)} = " if item.optional_vars else ""
             lines.append(f"{target}exit_stack.enter_context({ast.unparse(item.context_expr)})")
         return ast.parse("\n".join(lines)).body
 
     def rewritten(self, statements: list[ast.stmt]) -> list[ast.stmt]:
-        return [self.visit(statement) for statement in statements]
+        enters = any(_is_entering(node) for each in statements for node in ast.walk(each))
+        opening = ast.parse("".join(self._open_stack())).body if enters else []
+        return [*opening, *map(self.visit, statements)]
+
+    def _open_stack(self) -> list[str]:
+        lines = [] if "exit_stack" in self._names else ["exit_stack = contextlib.ExitStack()"]
+        self._names.add("exit_stack")
+        self.patches = True
+        return lines
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         call = node.value
+        if isinstance(call, ast.Call) and ast.unparse(call.func) in _CLEAN_UPS:
+            self.patches = True  # What it would have undone stays in the process.
+            return ast.copy_location(ast.Pass(), node)
         if isinstance(call, ast.Call) and (method := self._member_of("monkeypatch", call.func)):
             self.patches = True
             if form := _MONKEYPATCH.get((method, len(call.args))):
@@ -93,6 +103,8 @@ class StandIns(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if _is_entering(node):
+            return ast.parse("exit_stack.enter_context", mode="eval").body
         if self._member_of("caplog", node) == "text":
             return ast.parse("log_text.getvalue()", mode="eval").body
         return self.generic_visit(node)
@@ -113,3 +125,8 @@ class StandIns(ast.NodeTransformer):
             return ""
         owner, _, member = ast.unparse(function).partition(".")
         return member if owner == fixture else ""
+
+
+def _is_entering(node: ast.AST) -> bool:
+    is_named = isinstance(node, ast.Attribute) and node.attr == "enterContext"
+    return is_named and ast.unparse(node) == "self.enterContext"
