@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from boatyard.recipes.contract import Settings
 from boatyard.recipes.parts.built_project import editable_files
 from boatyard.recipes.parts.patch_task import PatchTasks
+from boatyard.recipes.swe_smith.fixed_answer import fixed_answers
 from boatyard.recipes.swe_smith.ordering import COMBINED_IN_MODULE, Plan
 from boatyard.task.patch import FileChange
 from boatyard.task.reasons import Reason
@@ -167,6 +168,8 @@ class Judge:
     async def confirmed(self, bug: Bug) -> Bug | Reason:
         """A fork can differ from a real start, so each example is run again as a solver would."""
         async with self._project.probe() as probe:
+            if await self._a_fixed_answer_passes(probe, bug):
+                return Reason.NO_HIDDEN_CASE
             for example in bug.examples:
                 for mutations, outcome in (
                     (bug.mutations, example.observed),
@@ -175,6 +178,20 @@ class Judge:
                     if await screening.observe(probe, mutations, example.script) != outcome:
                         return Reason.UNSTABLE_EXAMPLE
         return bug
+
+    async def _a_fixed_answer_passes(self, probe: Probe, bug: Bug) -> bool:
+        """Tests may only ever ask a function for one of its two answers."""
+        for mutation in bug.mutations:
+            others = self.reaching([mutation]) & ~self.slow & ~bug.broken
+            stages = bug.broken, self._survey.cheapest(others, _FIRST_SECONDS)
+            for lazy in fixed_answers(self._project.read(mutation.place.path), mutation):
+                for tests in filter(None, stages):
+                    result = await screening.screen(probe, [lazy], tests, 1)
+                    if result.failures or result.ending != "done":
+                        break
+                else:
+                    return True
+        return False
 
 
 def aids_among(files: frozenset[str]) -> frozenset[str]:
