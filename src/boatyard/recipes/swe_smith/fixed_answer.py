@@ -2,6 +2,7 @@
 
 import ast
 import textwrap
+from typing import Any
 
 from boatyard.toolchains.python.mutations import Kind, Mutation, apply
 from boatyard.toolchains.python.mutations.statements import Function
@@ -48,7 +49,7 @@ class _Forcing(ast.NodeTransformer):
     def __init__(self, answer: bool) -> None:
         self._answer, self.count = answer, 0
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Return) and node.value:
             self.count += 1
             both = ast.Tuple([node.value, ast.Constant(self._answer)], ast.Load())
