@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 from boatyard.toolchains.python.mutations import Kind, Mutation, apply
+from boatyard.toolchains.python.mutations.source import first_line
 from boatyard.toolchains.python.mutations.statements import Function
 
 # A request to a probe travels in a variable.
@@ -24,7 +25,7 @@ def fixed_answers(correct: bytes, bug: Mutation) -> list[Mutation]:
     # Only the body is replaced, so that the function starts on the line that it did.
     top = original.body[0]
     lines = correct[first:last].splitlines(keepends=True)
-    above = min(node.lineno for node in (top, *getattr(top, "decorator_list", ()))) - 2
+    above = first_line(top) - 2
     indent = lines[above][: top.col_offset].decode()
     if indent.strip():
         return []
