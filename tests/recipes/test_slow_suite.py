@@ -5,8 +5,8 @@ import json
 import pytest
 
 from boatyard import Settings, generate
-from boatyard.task.errors import ProjectError
 from boatyard.toolchains.python.survey import Survey, Test, members
+from boatyard.toolchains.python.warm import NoTestRunsError
 from projects import write
 from tiers import slow
 
@@ -86,7 +86,7 @@ def test_a_suite_that_refuses_to_run_in_a_fork_is_told_so(tmp_path):
         "def pytest_runtest_setup():\n"
         "    if os.getpid() != COLLECTOR: os._exit(70)\n"
     )
-    with pytest.raises(ProjectError, match=r"ended its process.* in a fork"):
+    with pytest.raises(NoTestRunsError, match=r"ended its process.* in a fork"):
         made(tmp_path, {"conftest.py": conftest})
 
 

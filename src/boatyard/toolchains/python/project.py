@@ -202,7 +202,7 @@ class Project:
             recording.cancel()
             await asyncio.gather(recording, return_exceptions=True)
         if not safe:
-            raise ProjectError(
+            raise NoTestRunsError(
                 "Every test that was tried hung or ended its process. Tests run here in a fork of "
                 "the process that collected them, which some conftest.py files forbid.",
                 "Remove any such check from a copy of the project, or choose other tests with "
