@@ -12,7 +12,7 @@ from projects import write
 
 SOURCE = """
 def holds(word, text):
-    return word in text
+    return word in f"{text or ''}"
 
 def starts(word, text):
     return text[: len(word)] == word

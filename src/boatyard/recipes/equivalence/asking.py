@@ -19,6 +19,7 @@ from boatyard.recipes.parts.stubs import as_diff, quoted_line
 from boatyard.toolchains.python.cases import Case
 from boatyard.toolchains.python.mutations import Mutation
 from boatyard.toolchains.python.mutations.source import Source
+from boatyard.toolchains.python.unparsing import unparse
 
 _PROMPTS = Path(__file__).with_name("prompts")
 _ASKED, _MAX_TAKEN, _MAX_QUOTED, _MAX_CHARACTERS = 30, 60, 20, 2000
@@ -118,7 +119,7 @@ def _scripts(reply: Tests) -> list[str]:
             tree = _parsed(test)
             if tree.body and isinstance(tree.body[-1], ast.Expr) and len(test) <= _MAX_CHARACTERS:
                 used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-                scripts["\n".join([*_imports(reply.imports, used), ast.unparse(tree)])] = None
+                scripts["\n".join([*_imports(reply.imports, used), unparse(tree)])] = None
     return list(scripts)
 
 

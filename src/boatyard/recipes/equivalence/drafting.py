@@ -25,6 +25,7 @@ from boatyard.toolchains.python.cases import Case
 from boatyard.toolchains.python.project import Project
 from boatyard.toolchains.python.screening import screen
 from boatyard.toolchains.python.survey import members
+from boatyard.toolchains.python.unparsing import unparse
 
 _RUNNER = "calls"
 
@@ -99,7 +100,7 @@ def transcript(cases: Sequence[Case]) -> str:
     for case in cases:
         lines = []
         for statement in ast.parse(case.script).body:
-            line = ">>> " + ast.unparse(statement).strip().replace("\n", "\n... ")
+            line = ">>> " + unparse(statement).strip().replace("\n", "\n... ")
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
                 imports.add(line)
             else:

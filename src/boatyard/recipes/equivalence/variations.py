@@ -12,6 +12,8 @@ import string
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from boatyard.toolchains.python.unparsing import unparse
+
 # What follows % or a backslash, is inside braces, or mixes letters and digits, is a code.
 _WORD = re.compile(r"[%\\].[\dA-F]?|\{[^{}]*\}|([A-Za-z\d]+)")
 _USUAL = 2 / 3
@@ -26,13 +28,13 @@ def variations(
     counts = Counter(word for script in scripts for word in keywords_of(ast.parse(script), 1))
     usual = (word for word, times in counts.items() if times > max(2, _USUAL * len(scripts)))
     keywords = {*keywords, *usual}
-    found = dict.fromkeys(ast.unparse(ast.parse(script)) for script in scripts)
+    found = dict.fromkeys(unparse(ast.parse(script)) for script in scripts)
     known = len(found)
     for turn in range(_TRIES * count if scripts else 0):
         tree = ast.parse(scripts[turn % len(scripts)])
         for change in rng.sample((_renumber, _reword, _shorten), rng.randint(1, 3)):
             change(tree, keywords, rng)
-        found[ast.unparse(tree)] = None
+        found[unparse(tree)] = None
     return list(found)[known : known + count]
 
 

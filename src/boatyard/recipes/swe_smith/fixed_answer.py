@@ -7,6 +7,7 @@ from typing import Any
 from boatyard.toolchains.python.mutations import Kind, Mutation, apply
 from boatyard.toolchains.python.mutations.source import first_line
 from boatyard.toolchains.python.mutations.statements import Function
+from boatyard.toolchains.python.unparsing import unparse
 
 # A request to a probe travels in a variable.
 _MAX_FUNCTION_BYTES = 30_000
@@ -34,7 +35,7 @@ def fixed_answers(correct: bytes, bug: Mutation) -> list[Mutation]:
         function, forcing = _parsed(broken), _Forcing(answer)
         body = ast.Module([forcing.visit(statement) for statement in function.body], [])
         if forcing.count:
-            text = textwrap.indent(ast.unparse(body), indent).encode() + b"\n"
+            text = textwrap.indent(unparse(body), indent).encode() + b"\n"
             start = first + sum(map(len, lines[:above]))
             edits.append(Mutation(Kind.CONSTANT, bug.place, start, last, text, bug.line))
     return edits

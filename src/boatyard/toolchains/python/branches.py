@@ -5,6 +5,7 @@ import copy
 from dataclasses import dataclass
 
 from boatyard.toolchains.python.mutations.bodies import Body
+from boatyard.toolchains.python.unparsing import unparse
 
 _HOOK = "__took_branch__"  # probe/calls.py provides it.
 
@@ -22,7 +23,7 @@ def find_branches(body: Body) -> Branches:
     hooks = _Hooks()
     block = ast.Module([ast.Expr(_hook(0)), *copy.deepcopy(body.statements)], [])
     hooks.visit(_Verbatim(body).visit(block))
-    text = body.indented(ast.unparse(ast.fix_missing_locations(block)))
+    text = body.indented(unparse(ast.fix_missing_locations(block)))
     return Branches(text, tuple(hooks.names))
 
 
