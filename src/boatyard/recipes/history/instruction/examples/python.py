@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from boatyard.recipes.history.instruction.examples.sheet import ROWS, Piece, Row, Source, Test
 from boatyard.toolchains.declarations.python import Function, parse_python
-from boatyard.toolchains.python.unparsing import unparse
 
 _CHECK = re.compile(r"(?:^|\.)(?:_?(?:assert|check|verify)\w*|raises|warns|deprecated_call|fail)$")
 _SET_UP = ("setUpClass", "setup_class", "setUp", "setup_method", "setup")
@@ -61,7 +60,7 @@ class _Reader:
                     # `import a` and `import a.b` bind one name, and both may be needed.
                     same = found.get(_bound(alias))
                     earlier = [same.text] if same and same.is_import else []
-                    text = "\n".join([*earlier, unparse(one)])
+                    text = "\n".join([*earlier, ast.unparse(one)])
                     found[_bound(alias)] = Piece(text, is_import=True)
             elif not getattr(node, "name", "").startswith(("test", "Test")):
                 piece = self._piece(node)
